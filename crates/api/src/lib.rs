@@ -1,0 +1,13 @@
+//! Foresail's custom resources, and Kubernetes objects turned into the decisions' own types.
+
+pub mod cpu;
+pub mod pods;
+pub mod scaling_policy;
+pub mod selector;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    vec![scaling_policy::ScalingPolicy::crd()]
+}

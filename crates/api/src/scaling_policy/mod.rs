@@ -1,0 +1,9 @@
+//! `ScalingPolicy`: how many replicas a workload has.
+
+mod plan;
+mod spec;
+mod status;
+
+pub use plan::{InvalidPolicy, PAUSE_ANNOTATION, Plan, SignalPlan, Source, Target};
+pub use spec::*;
+pub use status::{ScalingPolicyStatus, SignalStatus};

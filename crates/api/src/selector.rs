@@ -1,0 +1,52 @@
+//! Label selectors in the text form that a scale subresource reports.
+
+use kube::core::{Expression, Selector};
+
+/// `None` for an empty text, which would select every pod, and for one that is no selector.
+pub fn parse(text: &str) -> Option<Selector> {
+    let mut in_set = false;
+    let terms = text.split(|c| {
+        in_set = c == '(' || (in_set && c != ')');
+        c == ',' && !in_set
+    });
+    terms.map(|term| expression(term.trim())).collect()
+}
+
+fn expression(term: &str) -> Option<Expression> {
+    let word = |text: &str| text.trim().to_owned();
+    if let Some((head, set)) = term.strip_suffix(')').and_then(|term| term.split_once('(')) {
+        let values = set.split(',').map(word).collect();
+        return match head.trim().split_once(' ').map(|(key, operator)| (key, operator.trim()))? {
+            (key, "in") => Some(Expression::In(word(key), values)),
+            (key, "notin") => Some(Expression::NotIn(word(key), values)),
+            _ => None,
+        };
+    }
+    match (term.split_once("!="), term.split_once('='), term.strip_prefix('!')) {
+        (Some((key, value)), ..) => Some(Expression::NotEqual(word(key), word(value))),
+        (_, Some((key, value)), _) => Some(Expression::Equal(word(key), word(value.trim_start_matches('=')))),
+        (.., Some(key)) => Some(Expression::DoesNotExist(word(key))),
+        _ => (!term.is_empty() && !term.contains(' ')).then(|| Expression::Exists(word(term))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kube::core::SelectorExt;
+
+    use super::*;
+
+    #[test]
+    fn every_operator_selects_as_in_kubernetes() {
+        let labels =
+            [("app", "web"), ("tier", "edge")].map(|(key, value)| (key.to_owned(), value.to_owned())).into();
+        let selects = |text| parse(text).unwrap().matches(&labels);
+        for text in ["app=web", "app==web, tier", "tier in (core,edge),app!=db,!canary", "zone notin (a)"] {
+            assert!(selects(text), "{text}");
+        }
+        for text in ["app=db", "app=web,canary", "tier notin (core, edge)", "!app"] {
+            assert!(!selects(text), "{text}");
+        }
+        assert!(parse("").is_none() && parse("app is web").is_none());
+    }
+}

@@ -1,0 +1,133 @@
+//! The arguments that name a history: a file, a Prometheus query, or the sample.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use foresail_forecast::generate;
+use foresail_series::duration::{self, WEEK, show};
+use foresail_series::{Series, Step};
+use foresail_sources::file::{self, DateOrder, Trace};
+use foresail_sources::prometheus::{BadQuery, Prometheus, Query};
+use jiff::Timestamp;
+use jiff::tz::Offset;
+
+const QUERY_STEP: Step = Step::from_secs(60);
+const QUERY_SPAN: Duration = Duration::from_secs(14 * 86_400);
+/// Prometheus' own default limit on a query.
+const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Input")]
+pub struct Source {
+    /// A CSV file of timestamp,value rows, gzipped or not [default: a generated sample]
+    #[arg(conflicts_with = "query")]
+    pub file: Option<PathBuf>,
+    /// The file's column to read, where it has several
+    #[arg(long, value_name = "NAME", requires = "file")]
+    column: Option<String>,
+    /// How to read dates such as 01/02/2026, where the file does not show it
+    #[arg(long, value_name = "dmy|mdy", requires = "file")]
+    date_order: Option<DateOrder>,
+    /// The decimal mark of numbers such as 1,234, where the file does not show it
+    #[arg(long, value_name = "MARK", requires = "file", value_parser = PossibleValuesParser::new(["point", "comma"])
+        .map(|name| if name == "point" { '.' } else { ',' }))]
+    decimal: Option<char>,
+    /// The time between samples [default: the file's own, or 1m for a query]
+    #[arg(long, value_name = "DURATION")]
+    step: Option<Step>,
+    /// Read the total demand from Prometheus, with a query that gives one series
+    #[arg(long, value_name = "PROMQL", requires = "prometheus")]
+    query: Option<String>,
+    /// The address of Prometheus
+    #[arg(long, value_name = "URL", env = "PROMETHEUS_URL", hide_env_values = true)]
+    prometheus: Option<String>,
+    /// The start of the query's range: a time, or how long ago [default: 14d before the end]
+    #[arg(long, value_name = "TIME", requires = "query", value_parser = moment)]
+    start: Option<Timestamp>,
+    /// The end of the query's range: a time, or how long ago [default: now]
+    #[arg(long, value_name = "TIME", requires = "query", value_parser = moment)]
+    end: Option<Timestamp>,
+    /// A step whose newest sample is older than this is a gap [default: 2m]
+    #[arg(long, value_name = "DURATION", requires = "query", value_parser = duration::parse)]
+    max_age: Option<Duration>,
+}
+
+fn moment(text: &str) -> anyhow::Result<Timestamp> {
+    let ago = || Timestamp::now().checked_sub(duration::parse(text).ok()?).ok();
+    let time = text.parse().ok().or_else(|| Offset::UTC.to_timestamp(text.parse().ok()?).ok()).or_else(ago);
+    time.context("give a time such as 2026-01-05T09:00:00Z, or a duration such as 7d")
+}
+
+impl Source {
+    /// How long a rise in the real load takes to show in the history, where that is known.
+    pub fn lag(&self) -> Duration {
+        self.parsed_query().ok().flatten().map(|query| query.lag()).unwrap_or_default()
+    }
+
+    fn parsed_query(&self) -> Result<Option<Query>, BadQuery> {
+        self.query
+            .as_ref()
+            .map(|text| Query::new(text, None, self.max_age.unwrap_or(Query::DEFAULT_MAX_AGE)))
+            .transpose()
+    }
+
+    /// What to call the history, and the history.
+    pub fn read(&self) -> anyhow::Result<(String, Trace)> {
+        let (name, trace) = match (&self.file, self.parsed_query()?.zip(self.prometheus.as_ref())) {
+            (Some(path), _) => {
+                let options = file::Options {
+                    column: self.column.clone(),
+                    date_order: self.date_order,
+                    decimal: self.decimal,
+                    step: self.step,
+                };
+                (path.display().to_string(), file::read(path, &options)?)
+            }
+            (None, Some((query, address))) => {
+                (self.query.clone().unwrap_or_default(), self.fetch(&query, address)?)
+            }
+            (None, None) if self.step.is_some() => bail!("--step needs a file or a --query"),
+            (None, None) => {
+                ("a generated sample of a web shop's traffic".to_owned(), generate::sample().into())
+            }
+        };
+        trace.warnings.iter().for_each(|warning| eprintln!("warning: {name}: {warning}"));
+        Ok((name, trace))
+    }
+
+    fn fetch(&self, query: &Query, address: &str) -> anyhow::Result<Trace> {
+        let (step, now) = (self.step.unwrap_or(QUERY_STEP), Timestamp::now().as_second());
+        let end = self.end.map_or_else(|| Timestamp::from_second(now - now % step.seconds()), Ok)?;
+        let start = self.start.map_or_else(|| end.checked_sub(QUERY_SPAN), Ok)?;
+        ensure!(start < end, "--start must be before --end");
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let history =
+            runtime.block_on(Prometheus::new(address)?.history(query, (start, end), step, QUERY_TIMEOUT))?;
+        let warnings =
+            history.doubt.iter().map(|doubt| format!("some steps are gaps, because {doubt}")).collect();
+        Ok(Trace { warnings, ..history.series.into() })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct WarmUp {
+    /// The start of the history that is learned from but not scored [default: a third, at most 7d]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+    warm_up: Option<Duration>,
+}
+
+impl WarmUp {
+    pub fn slots(&self, series: &Series) -> anyhow::Result<usize> {
+        let covering = |span| series.step().covering(span) as usize;
+        let slots = self.warm_up.map_or((series.len() / 3).min(covering(WEEK)), covering);
+        let scored = series.measured().any(|(slot, _)| slot as usize > slots);
+        ensure!(
+            scored,
+            "no sample follows the warm-up of {}, so there is nothing to score",
+            show(series.step().times(slots as u64))
+        );
+        Ok(slots)
+    }
+}

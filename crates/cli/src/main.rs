@@ -1,0 +1,61 @@
+//! Arguments and wiring. Results go to standard output, and everything else to standard error.
+
+mod forecast;
+mod input;
+mod operator;
+mod output;
+mod replicas;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// Scales Kubernetes workloads ahead of need, and shows the gain on your own history first.
+#[derive(Parser)]
+#[command(name = "foresail", version)]
+enum Command {
+    /// Replay a history, to see what Foresail would have done
+    #[command(subcommand)]
+    Backtest(Backtest),
+    /// Forecast the demand that follows a history
+    Forecast(forecast::Ahead),
+    /// Run the Kubernetes operator
+    Operator(operator::Operator),
+    /// Print the custom resource definitions
+    Crds,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+enum Backtest {
+    /// Compare Foresail's replica counts with HPA, KPA and perfect foresight, at equal service
+    Replicas(replicas::Replicas),
+    /// Score rolling forecasts against what happened
+    Forecast(forecast::Score),
+}
+
+fn run(command: Command) -> anyhow::Result<()> {
+    match command {
+        Command::Backtest(Backtest::Replicas(command)) => command.run(),
+        Command::Backtest(Backtest::Forecast(command)) => command.run(),
+        Command::Forecast(command) => command.run(),
+        Command::Operator(command) => command.run(),
+        Command::Crds => output::print(serde_saphyr::to_string_multiple(&foresail_api::crds())?),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "foresail", &mut script);
+            output::print(script)
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Command::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}

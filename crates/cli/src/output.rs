@@ -1,0 +1,86 @@
+//! Where results go.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use foresail_sources::file::Trace;
+
+use crate::input::Source;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Table,
+    Json,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// How to print the result
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+    /// Also write the result, with charts, as one self-contained page
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+}
+
+impl Output {
+    /// Refuses, before any work is done, to write over the input or to write two results to one file.
+    pub fn check(&self, source: &Source, rows: Option<&PathBuf>) -> anyhow::Result<()> {
+        let files: Vec<&PathBuf> =
+            [source.file.as_ref(), self.report.as_ref(), rows].into_iter().flatten().collect();
+        for (index, file) in files.iter().enumerate() {
+            let same =
+                |other: &&PathBuf| other == file || same_file::is_same_file(other, file).unwrap_or(false);
+            ensure!(
+                !files[..index].iter().any(same),
+                "{} is named twice, and would be overwritten",
+                file.display()
+            );
+        }
+        Ok(())
+    }
+
+    pub fn show(
+        &self,
+        text: impl FnOnce() -> String,
+        json: impl FnOnce() -> serde_json::Value,
+        html: impl FnOnce() -> String,
+    ) -> anyhow::Result<()> {
+        // The page comes first, so that a closed pipe cannot lose it; its failure comes last, for the same reason.
+        let written = self.report.as_ref().map(|path| write(path, html()).map(|()| path)).transpose();
+        match self.format {
+            Format::Table => print(text())?,
+            Format::Json => print(format!("{:#}\n", json()))?,
+        }
+        written?.inspect(|path| eprintln!("wrote {}", path.display()));
+        Ok(())
+    }
+}
+
+/// A reader that has had enough, such as `head`, is no error.
+pub fn print(text: impl AsRef<[u8]>) -> anyhow::Result<()> {
+    match io::stdout().write_all(text.as_ref()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(error).context("cannot print the result")
+        }
+        _ => Ok(()),
+    }
+}
+
+fn write(path: &Path, text: String) -> anyhow::Result<()> {
+    std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// A CSV file with a row for each of the input's, in its order. `cells` gives what follows the time.
+/// No cell comes from the user, so none needs quoting.
+pub fn write_rows(
+    path: &Path,
+    header: &str,
+    trace: &Trace,
+    cells: impl Fn(usize) -> String,
+) -> anyhow::Result<()> {
+    let rows = trace.rows.iter().map(|&(time, slot)| format!("{time},{}\n", cells(slot)));
+    write(path, std::iter::once(format!("timestamp,{header}\n")).chain(rows).collect())
+}

@@ -1,0 +1,92 @@
+//! A watched kind, kept as small views by namespace. A reflector would keep whole objects, and scan
+//! every namespace for each policy's pods.
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+
+use futures::StreamExt;
+use kube::runtime::WatchStreamExt;
+use kube::runtime::watcher::{self, Event};
+use kube::{Api, Client, Resource, ResourceExt};
+use serde::de::DeserializeOwned;
+use tokio::sync::watch;
+
+type Views<V> = BTreeMap<String, BTreeMap<String, V>>;
+
+/// Cluster-scoped objects are in the namespace "".
+#[derive(Clone)]
+pub struct Index<V>(watch::Receiver<Option<Views<V>>>);
+
+impl<V: Clone + Send + Sync + 'static> Index<V> {
+    /// Watches until every clone is dropped. An object without a view is left out.
+    pub fn watch<K>(client: &Client, view: fn(K) -> Option<V>) -> Self
+    where
+        K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static,
+    {
+        let (sender, receiver) = watch::channel(None::<Views<V>>);
+        let mut events = watcher::watcher(Api::<K>::all(client.clone()), watcher::Config::default())
+            .default_backoff()
+            .boxed();
+        let put = move |views: &mut Views<V>, object: K, deleted: bool| {
+            let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
+            let within = views.entry(namespace.clone()).or_default();
+            match view(object).filter(|_| !deleted) {
+                Some(view) => within.insert(name, view),
+                None => within.remove(&name),
+            };
+            if within.is_empty() {
+                views.remove(&namespace);
+            }
+        };
+        tokio::spawn(async move {
+            let mut listed = Views::new();
+            while let Some(event) = events.next().await.filter(|_| !sender.is_closed()) {
+                match event {
+                    Ok(Event::Init) => listed.clear(),
+                    Ok(Event::InitApply(object)) => put(&mut listed, object, false),
+                    Ok(Event::InitDone) => {
+                        sender.send_modify(|views| *views = Some(std::mem::take(&mut listed)))
+                    }
+                    Ok(Event::Apply(object)) => {
+                        sender.send_modify(|views| put(views.get_or_insert_default(), object, false))
+                    }
+                    Ok(Event::Delete(object)) => {
+                        sender.send_modify(|views| put(views.get_or_insert_default(), object, true))
+                    }
+                    Err(error) => tracing::warn!(%error, "cannot watch {}", K::plural(&())),
+                }
+            }
+        });
+        Self(receiver)
+    }
+
+    /// Waits for the first full list.
+    pub async fn synced(&self) {
+        let _ = self.0.clone().wait_for(Option::is_some).await;
+    }
+
+    /// Waits for a change since the last call on this clone.
+    pub async fn changed(&mut self) {
+        if self.0.changed().await.is_err() {
+            std::future::pending::<()>().await;
+        }
+    }
+
+    pub fn contains(&self, namespace: &str, name: &str) -> bool {
+        self.0
+            .borrow()
+            .as_ref()
+            .and_then(|views| views.get(namespace))
+            .is_some_and(|within| within.contains_key(name))
+    }
+
+    pub fn select(&self, namespace: &str, wanted: impl Fn(&V) -> bool) -> Vec<V> {
+        let views = self.0.borrow();
+        let within = views.as_ref().and_then(|views| views.get(namespace));
+        within.into_iter().flat_map(BTreeMap::values).filter(|view| wanted(view)).cloned().collect()
+    }
+
+    pub fn all(&self) -> Vec<V> {
+        self.0.borrow().iter().flat_map(BTreeMap::values).flat_map(BTreeMap::values).cloned().collect()
+    }
+}

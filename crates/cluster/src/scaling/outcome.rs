@@ -1,0 +1,57 @@
+//! What came of one pass over a policy. Status, events, logs and metrics are all made from it.
+
+use std::time::Duration;
+
+use foresail_forecast::{Cycle, Errors, Quantiles};
+use foresail_replicas::{Decision, Reason};
+use jiff::Timestamp;
+
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    pub decided: Option<Decided>,
+    /// The count before and after, if we changed it.
+    pub scaled: Option<(u32, u32)>,
+    pub problem: Option<Problem>,
+    /// Who else lately set the count, and to what.
+    pub contested: Option<String>,
+}
+
+/// What keeps a policy from doing its job.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    pub reason: &'static str,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn new(reason: &'static str, message: impl ToString) -> Self {
+        Self { reason, message: message.to_string() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Decided {
+    pub at: Timestamp,
+    pub current: u32,
+    pub decision: Decision,
+    pub startup: Duration,
+    pub startup_source: &'static str,
+    pub next_schedule: Option<(Timestamp, String)>,
+    pub signals: Vec<SignalOutcome>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SignalOutcome {
+    pub name: String,
+    pub demand: Option<f64>,
+    pub capacity: Option<f64>,
+    pub forecast: Option<Quantiles>,
+    /// Whether the forecast was acted on.
+    pub predicting: bool,
+    pub errors: Option<Errors>,
+    pub history_since: Option<Timestamp>,
+    pub cycles: Vec<Cycle>,
+    pub reason: Reason,
+    /// Why the history could not be loaded.
+    pub history_problem: Option<String>,
+}

@@ -1,0 +1,256 @@
+//! One pass over a policy: observe, decide, guard, apply.
+
+use std::time::Duration;
+
+use foresail_api::cpu::PodMetrics;
+use foresail_api::pods::{self, PodView, Starts};
+use foresail_api::scaling_policy::{InvalidPolicy, Mode, Plan, ScalingPolicy};
+use foresail_api::selector;
+use foresail_replicas::{Fleet, Guard};
+use foresail_series::{Step, duration};
+use futures::future::join_all;
+use jiff::Timestamp;
+use kube::api::{DynamicObject, ListParams};
+use kube::core::{Request, SelectorExt};
+use kube::{Resource, ResourceExt};
+use serde::Deserialize;
+
+use super::checkpoint::Checkpoints;
+use super::feed::Feed;
+use super::outcome::{Decided, Outcome, Problem};
+use super::sleep::Sleep;
+use super::target::{NOT_FOUND, Scalable};
+use super::worker::Beat;
+use super::{Context, owners};
+use crate::{cause, timely};
+
+/// How often a policy that has never been valid is looked at.
+const IDLE_STEP: Step = Step::from_secs(15);
+/// GitOps tools reset a count every few minutes, so one sighting is remembered for longer than that.
+const CONTESTED_FOR: i64 = 900;
+const MEASURED: &str = "Measured";
+
+pub struct Reconciler {
+    uid: String,
+    step: Step,
+    /// The generation that `plan` and `feeds` were made from.
+    generation: Option<i64>,
+    plan: Option<Result<Plan, InvalidPolicy>>,
+    feeds: Vec<Feed>,
+    checkpoints: Checkpoints,
+    starts: Starts,
+    guard: Guard,
+    sleep: Sleep,
+    /// The target's UID, and the count that we left it at.
+    left_at: Option<(Option<String>, u32)>,
+    contested: Option<(Timestamp, String)>,
+}
+
+impl Reconciler {
+    pub fn new(policy: &ScalingPolicy) -> Self {
+        Self {
+            uid: policy.uid().unwrap_or_default(),
+            step: IDLE_STEP,
+            generation: None,
+            plan: None,
+            feeds: Vec::new(),
+            checkpoints: Checkpoints::default(),
+            starts: Starts::default(),
+            guard: Guard::default(),
+            sleep: Sleep::UNKNOWN,
+            left_at: None,
+            contested: None,
+        }
+    }
+
+    pub fn beat(&self) -> Beat {
+        Beat::new(&self.uid, self.step)
+    }
+
+    /// After a time in which someone else may have been in charge.
+    pub fn forget_the_fleet(&mut self) {
+        (self.guard, self.sleep, self.left_at) = (Guard::default(), Sleep::UNKNOWN, None);
+    }
+
+    pub async fn finish(&mut self, context: &Context, policy: &ScalingPolicy, deleted: bool) {
+        match deleted {
+            true => self.checkpoints.delete(context, &self.uid).await,
+            false => self.checkpoints.save(context, policy, &self.feeds).await,
+        }
+    }
+
+    pub async fn reconcile(&mut self, context: &Context, policy: &ScalingPolicy, now: Timestamp) -> Outcome {
+        let mut outcome = Outcome::default();
+        outcome.problem = self.pass(context, policy, now, &mut outcome).await.err();
+        self.contested.take_if(|(at, _)| now.as_second() - at.as_second() > CONTESTED_FOR);
+        outcome.contested = self.contested.clone().map(|(_, message)| message);
+        if self.checkpoints.is_due() {
+            self.checkpoints.save(context, policy, &self.feeds).await;
+        }
+        outcome
+    }
+
+    async fn pass(
+        &mut self,
+        context: &Context,
+        policy: &ScalingPolicy,
+        now: Timestamp,
+        outcome: &mut Outcome,
+    ) -> Result<(), Problem> {
+        let plan = self.plan(context, policy);
+        let mut target = match Scalable::read(context, policy).await {
+            Ok(target) => target,
+            Err(problem) => {
+                self.forget_the_fleet();
+                // With no target there is nothing to wake, and nothing to hold a deletion up for.
+                if problem.reason == NOT_FOUND {
+                    self.sleep.mark(context, policy, false).await?;
+                }
+                return Err(plan.err().unwrap_or(problem));
+            }
+        };
+        let deleting = policy.metadata.deletion_timestamp.is_some();
+        let wants_to_apply = policy.spec.mode == Mode::Apply && !deleting;
+        let conflict = wants_to_apply.then(|| owners::conflict(context, policy)).flatten();
+        let applies = wants_to_apply && conflict.is_none() && plan.is_ok();
+
+        // Once we are no longer in charge, nobody would wake a workload that we put to sleep.
+        if !applies && target.replicas() == 0 && self.sleep.is_ours(policy) {
+            target.set(1).await?;
+            outcome.scaled = Some((0, 1));
+        }
+        if target.replicas() > 0 {
+            self.sleep.mark(context, policy, false).await?;
+        }
+        let left_at = self.left_at.take();
+        let mut plan = plan?;
+        if deleting {
+            return Ok(());
+        }
+        match left_at {
+            Some((uid, _)) if uid != target.uid() => self.guard = Guard::default(),
+            Some((_, count)) if applies && count != target.replicas() => {
+                let writer =
+                    target.last_writer().await.map_or("someone else".to_owned(), |name| format!("{name:?}"));
+                self.contested =
+                    Some((now, format!("{writer} changed the count from {count} to {}", target.replicas())));
+            }
+            _ => {}
+        }
+
+        let decided = self.decide(context, policy, &mut plan, &target, now).await?;
+        let (current, wanted) = (decided.current, decided.decision.replicas);
+        outcome.decided = Some(decided);
+        if applies && wanted != current {
+            if wanted == 0 {
+                self.sleep.mark(context, policy, true).await?;
+            }
+            target.set(wanted).await?;
+            outcome.scaled = Some((current, wanted));
+        }
+        self.left_at = (applies && !plan.settings.paused).then(|| (target.uid(), target.replicas()));
+        conflict.map_or(Ok(()), Err)
+    }
+
+    /// An edit keeps what its unchanged signals have learned, also by way of an invalid edit.
+    fn plan(&mut self, context: &Context, policy: &ScalingPolicy) -> Result<Plan, Problem> {
+        if std::mem::replace(&mut self.generation, policy.metadata.generation) != self.generation {
+            self.plan = None;
+        }
+        let plan = self.plan.get_or_insert_with(|| {
+            let (plan, namespace) = (policy.plan()?, policy.namespace().unwrap_or_default());
+            let feeds =
+                plan.signals.iter().map(|signal| Feed::new(context, &namespace, signal, &plan.settings));
+            let mut old = std::mem::replace(&mut self.feeds, feeds.collect::<Result<_, _>>()?);
+            if std::mem::replace(&mut self.step, plan.settings.step) == self.step {
+                self.feeds.iter_mut().for_each(|feed| feed.inherit(&mut old));
+            }
+            Ok(plan)
+        });
+        let mut plan = plan.clone().map_err(|invalid| Problem::new("InvalidPolicy", invalid))?;
+        plan.settings.paused = policy.is_paused();
+        Ok(plan)
+    }
+
+    async fn decide(
+        &mut self,
+        context: &Context,
+        policy: &ScalingPolicy,
+        plan: &mut Plan,
+        target: &Scalable,
+        now: Timestamp,
+    ) -> Result<Decided, Problem> {
+        let (namespace, beat) = (policy.namespace().unwrap_or_default(), self.beat());
+        let selector = selector::parse(target.selector());
+        let pods = context.pods.select(&namespace, |pod| {
+            selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels))
+        });
+        let (startup, startup_source) = self.startup(policy, plan, &pods);
+        plan.settings.startup = startup;
+        let (settings, slot) = (&plan.settings, beat.slot(now));
+        let at = beat.time(slot);
+
+        self.checkpoints.restore(context, &self.uid, &mut self.feeds, self.step).await?;
+        let usage = match (&selector, self.feeds.iter().any(Feed::reads_cpu)) {
+            (Some(_), true) => pod_metrics(context, &namespace, target.selector()).await,
+            (None, true) => {
+                Err("the target's scale subresource has no selector to find its pods by".to_owned())
+            }
+            (_, false) => Ok(Vec::new()),
+        };
+        let measured =
+            join_all(self.feeds.iter().map(|feed| feed.measure(at, &pods, &usage, settings))).await;
+        let blind_spot = pods::blind_spot(&pods, |node| context.unreachable_nodes.contains("", node));
+        let advise = |(feed, (reading, capacity)): (&mut Feed, super::feed::Measured)| {
+            let settings = &feed.own_settings(settings);
+            feed.tend_history(context, slot, plan.history, beat, settings);
+            feed.advise(slot, (reading.doubted(blind_spot.clone()), capacity), beat, settings)
+        };
+        let (advice, signals): (Vec<_>, Vec<_>) = self.feeds.iter_mut().zip(measured).map(advise).unzip();
+
+        let fleet = Fleet { requested: target.replicas(), asleep: self.sleep.is_ours(policy) };
+        let decision = self.guard.decide(at, fleet, &advice, settings);
+        let upcoming = settings
+            .schedules
+            .iter()
+            .filter_map(|schedule| Some((schedule.next_start(at)?, schedule.name.clone())));
+        Ok(Decided {
+            at,
+            current: fleet.requested,
+            decision,
+            startup,
+            startup_source,
+            next_schedule: upcoming.min(),
+            signals,
+        })
+    }
+
+    /// A workload at zero has no pods to measure after a restart, so the status is the fallback.
+    fn startup(&mut self, policy: &ScalingPolicy, plan: &Plan, pods: &[PodView]) -> (Duration, &'static str) {
+        self.starts.note(pods);
+        let earlier =
+            policy.status.as_ref().filter(|status| status.startup_time_source.as_deref() == Some(MEASURED));
+        let earlier = earlier.and_then(|status| duration::parse(status.startup_time.as_ref()?).ok());
+        match (plan.startup, self.starts.typical().or(earlier)) {
+            (Some(set), _) => (set, "Set"),
+            (None, Some(measured)) => (measured, MEASURED),
+            (None, None) => (plan.settings.startup, "Assumed"),
+        }
+    }
+}
+
+async fn pod_metrics(context: &Context, namespace: &str, selector: &str) -> Result<Vec<PodMetrics>, String> {
+    #[derive(Deserialize)]
+    struct List {
+        items: Vec<PodMetrics>,
+    }
+    let path = DynamicObject::url_path(&context.discovery.pod_metrics().await?, Some(namespace));
+    let listed = async {
+        let request = Request::new(path).list(&ListParams::default().labels(selector));
+        context.client.request::<List>(request.map_err(kube::Error::BuildRequest)?).await
+    };
+    timely(listed)
+        .await
+        .map(|list| list.items)
+        .map_err(|error| format!("cannot read metrics.k8s.io: {}", cause(&error)))
+}

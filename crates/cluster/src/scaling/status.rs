@@ -1,0 +1,148 @@
+//! An outcome in the words and figures of a policy's status.
+
+use foresail_api::scaling_policy::{Mode, ScalingPolicy, ScalingPolicyStatus, SignalStatus};
+use foresail_replicas::Reason;
+use foresail_series::duration::show;
+use foresail_series::text::percent;
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+
+use super::outcome::{Decided, Outcome, Problem, SignalOutcome};
+
+pub const READY: &str = "Ready";
+pub const CONTESTED: &str = "Contested";
+pub const FORECASTING: &str = "Forecasting";
+/// An event's note may have 1,024 bytes, and a server's error can be any length.
+const LONGEST_MESSAGE: usize = 1000;
+
+pub fn render(
+    policy: &ScalingPolicy,
+    old: &ScalingPolicyStatus,
+    outcome: &Outcome,
+    now: Timestamp,
+) -> ScalingPolicyStatus {
+    let decided = outcome.decided.as_ref();
+    let problem = outcome.problem.clone().or_else(|| decided?.signals.iter().find_map(no_data));
+    let (reason, message) = match (&outcome.problem, decided) {
+        (Some(problem), _) => (problem.reason, problem.message.clone()),
+        (None, Some(decided)) => {
+            (decided.decision.reasons.last().map_or("Steady", Reason::name), account(policy, decided))
+        }
+        (None, None) => ("Deleting", "the policy is being deleted".to_owned()),
+    };
+
+    let condition = |kind: &str, holds: bool, reason: &str, message: String| {
+        let status = if holds { "True" } else { "False" }.to_owned();
+        let unchanged = old.conditions.iter().flatten().find(|old| old.type_ == kind && old.status == status);
+        let changed = Time(k8s_openapi::jiff::Timestamp::from_second(now.as_second()).unwrap_or_default());
+        Condition {
+            type_: kind.to_owned(),
+            status,
+            reason: reason.to_owned(),
+            message: clipped(message),
+            observed_generation: policy.metadata.generation,
+            last_transition_time: unchanged.map_or(changed, |old| old.last_transition_time.clone()),
+        }
+    };
+    let ready = match (problem, policy.spec.mode) {
+        (Some(problem), _) => condition(READY, false, problem.reason, problem.message),
+        (None, Mode::Observe) => {
+            condition(READY, true, "Observing", "deciding, and changing nothing".to_owned())
+        }
+        (None, Mode::Apply) => condition(READY, true, "Applying", "deciding and scaling".to_owned()),
+    };
+    let forecasting = decided.map(|decided| match decided.signals.iter().find(|signal| !signal.predicting) {
+        Some(signal) => {
+            condition(FORECASTING, false, signal.reason.name(), format!("{}: {}", signal.name, signal.reason))
+        }
+        None => condition(FORECASTING, true, "Forecast", "every signal has a forecast in use".to_owned()),
+    });
+    let contested =
+        outcome.contested.clone().map(|message| condition(CONTESTED, true, "OtherWriter", message));
+
+    ScalingPolicyStatus {
+        observed_generation: policy.metadata.generation,
+        conditions: Some([Some(ready), forecasting, contested].into_iter().flatten().collect()),
+        current_replicas: outcome
+            .scaled
+            .map(|(_, after)| after)
+            .or(decided.map(|decided| decided.current))
+            .map(i64::from),
+        needed_replicas: decided
+            .filter(|decided| decided.signals.iter().any(|signal| signal.demand.is_some()))
+            .map(|decided| decided.decision.need.into()),
+        desired_replicas: decided.map(|decided| decided.decision.replicas.into()),
+        reason: Some(reason.to_owned()),
+        message: Some(clipped(message)),
+        startup_time: decided.map(|decided| show(decided.startup)).or(old.startup_time.clone()),
+        startup_time_source: decided
+            .map(|decided| decided.startup_source.to_owned())
+            .or(old.startup_time_source.clone()),
+        last_scale_time: outcome.scaled.map(|_| format!("{now:.0}")).or(old.last_scale_time.clone()),
+        next_schedule: decided
+            .and_then(|decided| decided.next_schedule.as_ref())
+            .map(|(at, name)| format!("{name} at {at}")),
+        signals: decided.map(|decided| decided.signals.iter().map(signal).collect()),
+    }
+}
+
+fn no_data(signal: &SignalOutcome) -> Option<Problem> {
+    signal
+        .demand
+        .is_none()
+        .then(|| Problem::new(signal.reason.name(), format!("{}: {}", signal.name, signal.reason)))
+}
+
+fn account(policy: &ScalingPolicy, decided: &Decided) -> String {
+    let (from, to) = (decided.current, decided.decision.replicas);
+    let act = match policy.spec.mode {
+        Mode::Apply if from == to => format!("Staying at {to}"),
+        Mode::Apply => format!("Scaled from {from} to {to}"),
+        Mode::Observe if from == to => format!("Would stay at {to}"),
+        Mode::Observe => format!("Would scale from {from} to {to}"),
+    };
+    format!(
+        "{act}: {}",
+        decided.decision.reasons.iter().map(Reason::to_string).collect::<Vec<_>>().join("; ")
+    )
+}
+
+fn signal(signal: &SignalOutcome) -> SignalStatus {
+    let three_digits = |value: f64| format!("{value:.2e}").parse().unwrap_or(value);
+    let history =
+        signal.history_problem.as_ref().map(|cause| format!("; the history could not be loaded: {cause}"));
+    SignalStatus {
+        name: signal.name.clone(),
+        demand: signal.demand.map(three_digits),
+        capacity: signal.capacity.map(three_digits),
+        forecast: signal.forecast.map(|forecast| three_digits(forecast.median())),
+        forecast_p99: signal.forecast.map(|forecast| three_digits(forecast.at(0.99))),
+        forecast_error: signal.errors.map(|errors| percent(errors.forecast)),
+        last_value_error: signal.errors.map(|errors| percent(errors.last_value)),
+        history_since: signal.history_since.map(|since| since.to_string()),
+        cycles: Some(signal.cycles.iter().map(|cycle| show(cycle.period)).collect()),
+        reason: signal.reason.name().to_owned(),
+        message: clipped(format!("{}{}", signal.reason, history.unwrap_or_default())),
+    }
+}
+
+pub fn clipped(mut message: String) -> String {
+    message.truncate(message.floor_char_boundary(LONGEST_MESSAGE));
+    message
+}
+
+/// Whether more than a figure differs.
+pub fn has_news(old: &ScalingPolicyStatus, new: &ScalingPolicyStatus) -> bool {
+    let gist = |status: &ScalingPolicyStatus| {
+        let conditions: Vec<_> =
+            status.conditions.iter().flatten().map(|one| (one.type_.clone(), one.reason.clone())).collect();
+        let counts = [
+            status.observed_generation,
+            status.current_replicas,
+            status.needed_replicas,
+            status.desired_replicas,
+        ];
+        (conditions, counts, status.reason.clone())
+    };
+    gist(old) != gist(new)
+}

@@ -1,0 +1,84 @@
+//! What goes into a decision, and what comes out.
+
+use foresail_series::Series;
+
+use crate::{Blind, Reason};
+
+/// One signal's total demand at one step, in the signal's own units.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reading {
+    Demand(f64),
+    /// The replicas are at their limit, so the true demand is higher by an unknown amount.
+    Saturated(f64),
+    /// Some pods are left out of the sum.
+    Partial(f64, Blind),
+    Missing(Blind),
+}
+
+impl Reading {
+    /// The same reading, or a missing one if its value cannot be a demand.
+    pub fn checked(self) -> Self {
+        match self.value() {
+            Some(value) if !Series::is_demand(value) => Self::Missing(Blind::NotADemand(value)),
+            _ => self,
+        }
+    }
+
+    /// The same reading as a lower bound, if there is a `doubt`.
+    pub fn doubted(self, doubt: Option<Blind>) -> Self {
+        match (self.value(), doubt) {
+            (Some(value), Some(doubt)) => Self::Partial(value, doubt),
+            _ => self,
+        }
+    }
+
+    pub fn value(&self) -> Option<f64> {
+        match *self {
+            Self::Demand(value) | Self::Saturated(value) | Self::Partial(value, _) => Some(value),
+            Self::Missing(_) => None,
+        }
+    }
+}
+
+/// How far a signal's reading can be acted on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    Full,
+    /// The demand may be higher than it reads, so it cannot justify removing a replica.
+    LowerBound,
+    /// The reading may be a glitch, so growth on it goes in steps.
+    Suspect,
+}
+
+/// What one signal asks for. Any count from `grow_to` to `keep` suits it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Advice {
+    /// The replicas that the demand of this step fills.
+    pub need: u32,
+    pub grow_to: u32,
+    pub keep: u32,
+    pub trust: Trust,
+    pub reason: Reason,
+}
+
+/// The workload as it stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fleet {
+    pub requested: u32,
+    /// Whether a count of zero was Foresail's doing.
+    pub asleep: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Decision {
+    pub replicas: u32,
+    /// The replicas that current demand fills.
+    pub need: u32,
+    /// The advice that led, then each rule that changed the count. The last one settled it.
+    pub reasons: Vec<Reason>,
+}
+
+/// The replicas that `load`, in replicas' worth, fills. Rounding in the division does not add one.
+pub(crate) fn filled_by(load: f64) -> u32 {
+    (load - 1e-9).ceil() as u32
+}

@@ -1,0 +1,4 @@
+mod guard;
+mod hpa;
+mod replay;
+mod stories;

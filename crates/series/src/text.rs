@@ -1,0 +1,45 @@
+//! Numbers as they appear in messages, tables and charts.
+
+/// Three significant digits, with every whole digit kept: `0.0123`, `12.3`, `12,346`.
+pub fn number(value: f64) -> String {
+    if value.abs() >= 1e15 || (value != 0.0 && value.abs() < 1e-6) {
+        return format!("{value:.2e}");
+    }
+    if value.abs() >= 99.95 {
+        let digits = format!("{:.0}", value.abs()).into_bytes();
+        let groups: Vec<_> = digits.rchunks(3).rev().map(String::from_utf8_lossy).collect();
+        return format!("{}{}", if value < 0.0 { "-" } else { "" }, groups.join(","));
+    }
+    let decimals = (2.0 - value.abs().log10().floor()).clamp(1.0, 8.0) as usize;
+    trimmed(format!("{value:.decimals$}"))
+}
+
+/// A share as a percentage. Shares near 1 keep their nines: `0.0123%`, `42.1%`, `99.987%`.
+pub fn percent(share: f64) -> String {
+    if (0.99..1.0).contains(&share) {
+        let decimals = (1.0 - (100.0 - 100.0 * share).log10().floor()).clamp(2.0, 6.0) as usize;
+        return trimmed(format!("{:.decimals$}", 100.0 * share)) + "%";
+    }
+    number((1e8 * share).round() / 1e6) + "%"
+}
+
+fn trimmed(decimal: String) -> String {
+    decimal.trim_end_matches('0').trim_end_matches('.').to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_three_digits() {
+        let shown = [0.0, 0.012_34, 1.0, 12.34, 99.97, 12_345.6, -1_234.0, 3e20].map(number);
+        assert_eq!(shown, ["0", "0.0123", "1", "12.3", "100", "12,346", "-1,234", "3.00e20"]);
+    }
+
+    #[test]
+    fn percentages_keep_their_nines() {
+        let shown = [0.0, 0.000_123, 0.421, 0.999, 0.999_87, 1.0].map(percent);
+        assert_eq!(shown, ["0%", "0.0123%", "42.1%", "99.9%", "99.987%", "100%"]);
+    }
+}

@@ -1,0 +1,206 @@
+//! Finds the table in a file: its separator, its header, and its time and value columns.
+
+use csv::StringRecord;
+use foresail_series::Series;
+
+use super::{Problem, numbers, quoted, times};
+
+/// On a tie the earlier wins, since a comma may also be a decimal mark.
+const SEPARATORS: [u8; 4] = *b"\t;|,";
+/// The table must begin within this many rows and bytes.
+const PREAMBLE_ROWS: usize = 200;
+const PREAMBLE_BYTES: usize = 1 << 20;
+const TIME_HEADERS: &[&str] = &["timestamp", "time", "date", "datetime", "ts", "ds", "seconds", "epoch"];
+
+/// Cells in one buffer, so that millions of rows are not millions of allocations.
+#[derive(Default)]
+pub(super) struct Column {
+    text: String,
+    ends: Vec<usize>,
+    pub lines: Vec<u64>,
+}
+
+impl Column {
+    fn push<'a>(&mut self, line: u64, parts: impl Iterator<Item = &'a str>) {
+        parts.for_each(|part| self.text.extend([part, " "]));
+        self.ends.push(self.text.len());
+        self.lines.push(line);
+    }
+
+    /// Each cell, with its line.
+    pub fn cells(&self) -> impl Iterator<Item = (u64, &str)> + Clone {
+        let starts = [0].into_iter().chain(self.ends.iter().copied());
+        self.lines
+            .iter()
+            .zip(starts.zip(&self.ends))
+            .map(|(&line, (start, &end))| (line, self.text[start..end].trim()))
+    }
+}
+
+pub(super) struct Table {
+    pub separator: u8,
+    pub times: Column,
+    pub values: Column,
+}
+
+struct Layout {
+    separator: u8,
+    /// The rows that come before the data, the header included.
+    preamble: usize,
+    header: Option<StringRecord>,
+    /// One column, or a date and a time of day.
+    time: Vec<usize>,
+    sample: Vec<StringRecord>,
+}
+
+pub(super) fn columns(text: &str, wanted: Option<&str>) -> Result<Table, Problem> {
+    let head = &text[..text.floor_char_boundary(PREAMBLE_BYTES)];
+    let layouts = SEPARATORS.into_iter().rev().filter_map(|separator| Layout::find(head, separator));
+    let layout = layouts.max_by_key(Layout::plausibility).ok_or_else(|| match text.trim() {
+        "" => Problem::new("is empty"),
+        _ => Problem::new("has no table of a timestamp and a value, such as `2026-01-05T09:00:00Z,120`"),
+    })?;
+    let value = layout.value_column(wanted)?;
+    let width = layout.header.iter().chain(&layout.sample).next().map_or(0, StringRecord::len);
+
+    let mut table =
+        Table { separator: layout.separator, times: Column::default(), values: Column::default() };
+    for (line, row) in rows(text, layout.separator).skip(layout.preamble) {
+        // Files that were joined end to end repeat their header.
+        if layout.header.as_ref() == Some(&row) {
+            continue;
+        }
+        if row.iter().skip(width).any(|cell| !cell.trim().is_empty()) {
+            return Err(Problem::at(line, format!("has {} cells, where the table has {width}", row.len())));
+        }
+        if table.times.lines.len() == Series::MAX_SLOTS {
+            return Err(Problem::at(line, format!("is past the limit of {} rows", Series::MAX_SLOTS)));
+        }
+        table.times.push(line, layout.time.iter().map(|&index| cell(&row, index)));
+        table.values.push(line, [cell(&row, value)].into_iter());
+    }
+    Ok(table)
+}
+
+/// The rows that hold something, with their lines.
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = (u64, StringRecord)> {
+    let mut builder = csv::ReaderBuilder::new();
+    let reader = builder.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    // Text in memory, with rows of any width, leaves the reader no way to fail.
+    let rows = reader.into_records().flatten();
+    let filled = rows.filter(|row| !row.as_slice().trim().is_empty());
+    let with_line = move |row: StringRecord| {
+        // The reader counts from the blank lines that it skipped before the row.
+        let (line, start) = row.position().map_or((0, 0), |at| (at.line(), at.byte() as usize));
+        (line + text.as_bytes()[start..].iter().take_while(|&&byte| byte == b'\n').count() as u64, row)
+    };
+    filled.filter(|row| !is_comment(row)).map(with_line)
+}
+
+/// A header may begin with `#` too, and so do a spreadsheet's errors, such as `#REF!`.
+fn is_comment(row: &StringRecord) -> bool {
+    let first = cell(row, 0);
+    let is_error = filled(row) > 1 && !first.contains(|c: char| c.is_lowercase() || c == ' ');
+    first.starts_with('#') && !is_error && time_headers(row).next().is_none()
+}
+
+fn cell(row: &StringRecord, index: usize) -> &str {
+    row.get(index).unwrap_or_default().trim()
+}
+
+/// The columns of `row` that are headed like a time, if it could be a header.
+fn time_headers(row: &StringRecord) -> impl Iterator<Item = usize> {
+    let could_be = filled(row) >= 2 && !row.iter().any(times::is_time);
+    let first_word = |cell: &str| {
+        cell.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).map(str::to_lowercase)
+    };
+    (0..row.len()).filter(move |&index| {
+        could_be && first_word(&row[index]).is_some_and(|word| TIME_HEADERS.contains(&&*word))
+    })
+}
+
+fn filled(row: &StringRecord) -> usize {
+    row.iter().filter(|cell| !cell.trim().is_empty()).count()
+}
+
+impl Layout {
+    fn find(head: &str, separator: u8) -> Option<Self> {
+        let mut rows: Vec<StringRecord> =
+            rows(head, separator).map(|(_, row)| row).take(PREAMBLE_ROWS).collect();
+        let time_cell = |row: &StringRecord| {
+            let dated = row.iter().position(|cell| times::is_time(cell) && !numbers::is_number(cell));
+            let time = dated.or_else(|| row.iter().position(|cell| !cell.trim().is_empty()))?;
+            let valued = (0..row.len()).any(|index| index != time && numbers::is_number(&row[index]));
+            (valued && times::is_time(&row[time])).then_some(time)
+        };
+        let first_data = rows.iter().enumerate().find_map(|(index, row)| Some((index, time_cell(row)?)));
+        let above = &rows[..first_data.map_or(rows.len(), |(index, _)| index)];
+
+        let (preamble, header, time) = match above.iter().rposition(|row| time_headers(row).next().is_some())
+        {
+            Some(index) => {
+                let named: Vec<usize> = time_headers(&rows[index]).collect();
+                let of_day = |&column: &usize| {
+                    rows.get(index + 1).is_some_and(|row| times::is_time_of_day(cell(row, column)))
+                };
+                let time = [named[0]].into_iter().chain(named[1..].iter().copied().find(of_day)).collect();
+                (index + 1, Some(rows[index].clone()), time)
+            }
+            None => {
+                let (mut index, time) = first_data?;
+                // Leading rows that have a time and no value are data too.
+                while index > 0 && times::is_time(cell(&rows[index - 1], time)) {
+                    index -= 1;
+                }
+                let is_header = |row: &&StringRecord| filled(row) >= 2 && !row.iter().any(numbers::is_number);
+                (index, rows[..index].last().filter(is_header).cloned(), vec![time])
+            }
+        };
+        let stray = rows[..preamble]
+            .last()
+            .filter(|row| header.is_none() && filled(row) >= 2 && row.len() == rows[preamble].len());
+        let is_units = |row: &StringRecord| header.is_some() && !row.as_slice().contains(char::is_numeric);
+        let preamble = preamble + usize::from(rows.get(preamble).is_some_and(is_units));
+        // A broken first row looks like a title. Keep it as data, so that it is reported and not dropped.
+        let preamble = preamble - usize::from(stray.is_some_and(|row| row.iter().any(numbers::is_number)));
+        Some(Self { separator, preamble, header, time, sample: rows.split_off(preamble) })
+    }
+
+    fn plausibility(&self) -> usize {
+        let timed =
+            self.sample.iter().filter(|row| row.len() >= 2 && times::is_time(cell(row, self.time[0])));
+        timed.count() + usize::from(self.header.is_some())
+    }
+
+    fn value_column(&self, wanted: Option<&str>) -> Result<usize, Problem> {
+        let width = self.header.iter().chain(&self.sample).next().map_or(0, StringRecord::len);
+        let name = |index: usize| {
+            self.header.as_ref().map_or((index + 1).to_string(), |header| cell(header, index).to_owned())
+        };
+        let used = |index: usize| {
+            self.header.is_some() || self.sample.iter().any(|row| !cell(row, index).is_empty())
+        };
+        let mut others: Vec<usize> =
+            (0..width).filter(|&i| !self.time.contains(&i) && !name(i).is_empty() && used(i)).collect();
+        if let Some(&named) =
+            others.iter().find(|&&index| name(index).eq_ignore_ascii_case(wanted.unwrap_or("value")))
+        {
+            return Ok(named);
+        }
+        if others.len() > 1 && wanted.is_none() {
+            let is_text = |cell: &str| !numbers::is_number(cell) && !numbers::is_missing(cell);
+            others.retain(|&index| !self.sample.iter().all(|row| is_text(cell(row, index))));
+        }
+        let names = others.iter().take(20).map(|&index| quoted(&name(index))).collect::<Vec<_>>().join(", ");
+        match (wanted, others.as_slice()) {
+            (None, &[only]) => Ok(only),
+            (_, []) => Err(Problem::new("has no column of values")),
+            (None, _) => {
+                Err(Problem::new(format!("has several columns of values; choose one with --column: {names}")))
+            }
+            (Some(wanted), _) => {
+                Err(Problem::new(format!("has no column {}; it has {names}", quoted(wanted))))
+            }
+        }
+    }
+}

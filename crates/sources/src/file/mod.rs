@@ -1,0 +1,121 @@
+//! Reads a series from a CSV file, as people save them.
+
+mod grid;
+mod layout;
+mod numbers;
+mod times;
+
+use std::io::Read;
+use std::path::Path;
+use std::{fmt, fs};
+
+use flate2::read::MultiGzDecoder;
+use foresail_series::{Series, Step};
+use jiff::Timestamp;
+
+pub use self::times::DateOrder;
+
+/// After decompression. Enough for [`Series::MAX_SLOTS`] rows of fifty characters.
+const MAX_BYTES: u64 = 256 << 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The header of the column to read, where there are several.
+    pub column: Option<String>,
+    pub date_order: Option<DateOrder>,
+    /// The decimal mark, a point or a comma.
+    pub decimal: Option<char>,
+    /// By default, the usual time between the first rows.
+    pub step: Option<Step>,
+}
+
+/// A series, and the rows that it was made from.
+#[derive(Clone, Debug)]
+pub struct Trace {
+    pub series: Series,
+    /// Each row's time and slot, in the order of the input.
+    pub rows: Vec<(Timestamp, usize)>,
+    pub warnings: Vec<String>,
+}
+
+impl From<Series> for Trace {
+    fn from(series: Series) -> Self {
+        let rows = series.measured().map(|(slot, _)| (series.time(slot as usize), slot as usize)).collect();
+        Self { series, rows, warnings: Vec::new() }
+    }
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub struct BadFile {
+    file: String,
+    problem: Problem,
+}
+
+impl fmt::Display for BadFile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.problem.line {
+            Some(line) => write!(f, "{}, line {line}: {}", self.file, self.problem.message),
+            None => write!(f, "{}: {}", self.file, self.problem.message),
+        }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+struct Problem {
+    line: Option<u64>,
+    message: String,
+}
+
+impl Problem {
+    fn new(message: impl ToString) -> Self {
+        Self { line: None, message: message.to_string() }
+    }
+
+    fn at(line: u64, message: impl ToString) -> Self {
+        Self { line: Some(line), ..Self::new(message) }
+    }
+}
+
+/// A cell as a message quotes it: escaped, and short even if the file is one long line.
+fn quoted(cell: &str) -> String {
+    format!("{:?}", cell.chars().take(60).collect::<String>())
+}
+
+pub fn read(path: &Path, options: &Options) -> Result<Trace, BadFile> {
+    let text = fs::File::open(path).map_err(Problem::new).and_then(text);
+    let trace = text.and_then(|text| parse(&text, options));
+    trace.map_err(|problem| BadFile { file: path.display().to_string(), problem })
+}
+
+fn text(source: impl Read) -> Result<String, Problem> {
+    let mut bytes = bounded(source)?;
+    if bytes.starts_with(&[0x1f, 0x8b]) {
+        bytes = bounded(MultiGzDecoder::new(bytes.as_slice()))?;
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn bounded(source: impl Read) -> Result<Vec<u8>, Problem> {
+    let mut bytes = Vec::new();
+    source
+        .take(MAX_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|error| Problem::new(format!("cannot be read: {error}")))?;
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(Problem::new(format!(
+            "is larger than the limit of {} MiB, uncompressed",
+            MAX_BYTES >> 20
+        )));
+    }
+    Ok(bytes)
+}
+
+fn parse(text: &str, options: &Options) -> Result<Trace, Problem> {
+    let table = layout::columns(text, options.column.as_deref())?;
+    let times = times::parse(&table, options)?;
+    let values = numbers::parse(&table.values, table.separator, options.decimal)?;
+    grid::arrange(&table.times.lines, &times, &values, options.step)
+}
+
+#[cfg(test)]
+mod tests;

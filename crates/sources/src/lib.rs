@@ -1,0 +1,4 @@
+//! Where demand comes from: files, and Prometheus.
+
+pub mod file;
+pub mod prometheus;

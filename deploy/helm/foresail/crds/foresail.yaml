@@ -1,0 +1,463 @@
+# Made by `cargo xtask generate`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: scalingpolicies.foresail.dev
+spec:
+  group: foresail.dev
+  names:
+    categories:
+    - foresail
+    kind: ScalingPolicy
+    plural: scalingpolicies
+    shortNames:
+    - sp
+    singular: scalingpolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.targetRef.name
+      name: Target
+      type: string
+    - jsonPath: .spec.mode
+      name: Mode
+      type: string
+    - jsonPath: .status.currentReplicas
+      name: Replicas
+      type: integer
+    - jsonPath: .status.neededReplicas
+      name: Needed
+      type: integer
+    - jsonPath: .status.desiredReplicas
+      name: Desired
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.reason
+      name: Reason
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.startupTime
+      name: Start-up
+      priority: 1
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Scales a workload ahead of its demand.
+        properties:
+          spec:
+            description: Scales a workload ahead of its demand.
+            properties:
+              history:
+                description: How much history to load from Prometheus at the start. The default is 14d.
+                nullable: true
+                pattern: ^([0-9]{1,7}[dhms]){1,4}$
+                type: string
+              interval:
+                description: The time between decisions, from 1s to 1h. The default is 15s.
+                nullable: true
+                pattern: ^([0-9]{1,7}[dhms]){1,4}$
+                type: string
+              maxReplicas:
+                description: Nothing raises the count above this.
+                format: int32
+                minimum: 1.0
+                type: integer
+              minReplicas:
+                default: 1
+                description: Zero allows scaling to zero.
+                format: int32
+                minimum: 0.0
+                type: integer
+              mode:
+                default: Observe
+                description: Observe only reports, and may run beside an HPA. Apply sets the replica count.
+                enum:
+                - Observe
+                - Apply
+                type: string
+              paused:
+                default: false
+                description: "Holds the count and keeps learning, as does the annotation foresail.dev/paused: \"true\"."
+                type: boolean
+              scaleDown:
+                description: Limits and delays shrinking.
+                nullable: true
+                properties:
+                  delay:
+                    description: A replica stays for this long after demand last needed it. The default is 1m.
+                    nullable: true
+                    pattern: ^([0-9]{1,7}[dhms]){1,4}$
+                    type: string
+                  idleBeforeZero:
+                    description: "With minReplicas: 0, the last replica stays until demand has been zero this long. The default is 5m."
+                    nullable: true
+                    pattern: ^([0-9]{1,7}[dhms]){1,4}$
+                    type: string
+                  maxPercent:
+                    description: The most change in a period, as a percentage of the count at its start.
+                    format: int32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  maxPods:
+                    description: >-
+                      The most pods in a period. With maxPercent too, the larger applies. Zero stops
+                      this direction.
+                    format: int32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  period:
+                    description: The default is 1m.
+                    nullable: true
+                    pattern: ^([0-9]{1,7}[dhms]){1,4}$
+                    type: string
+                type: object
+              scaleUp:
+                description: Limits growth. By default there is no limit.
+                nullable: true
+                properties:
+                  maxPercent:
+                    description: The most change in a period, as a percentage of the count at its start.
+                    format: int32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  maxPods:
+                    description: >-
+                      The most pods in a period. With maxPercent too, the larger applies. Zero stops
+                      this direction.
+                    format: int32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  period:
+                    description: The default is 1m.
+                    nullable: true
+                    pattern: ^([0-9]{1,7}[dhms]){1,4}$
+                    type: string
+                type: object
+              schedules:
+                default: []
+                description: Minimums for set times. Replicas are started early enough to be ready.
+                items:
+                  properties:
+                    duration:
+                      description: How long it lasts from each start.
+                      pattern: ^([0-9]{1,7}[dhms]){1,4}$
+                      type: string
+                    minReplicas:
+                      format: int32
+                      minimum: 1.0
+                      type: integer
+                    name:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    start:
+                      description: When it begins, as a cron expression such as "0 9 * * MON-FRI".
+                      maxLength: 200
+                      type: string
+                    timeZone:
+                      description: An IANA name such as Europe/Berlin. The default is UTC.
+                      maxLength: 64
+                      nullable: true
+                      type: string
+                  required:
+                  - duration
+                  - minReplicas
+                  - name
+                  - start
+                  type: object
+                maxItems: 32
+                type: array
+              serve:
+                description: The percentage of demand to serve. The default is 99.9.
+                format: double
+                maximum: 99.9999
+                minimum: 50.0
+                nullable: true
+                type: number
+              signals:
+                default: []
+                description: The demand. The signal that needs the most replicas wins. The default is CPU.
+                items:
+                  properties:
+                    capacity:
+                      description: |-
+                        The demand that one replica handles within its latency objective. For CPU it is in cores, and
+                        the default is 80% of the request.
+                      format: double
+                      nullable: true
+                      type: number
+                    cpu:
+                      description: The pods' total CPU use, in cores, from metrics.k8s.io.
+                      nullable: true
+                      properties:
+                        container:
+                          description: >-
+                            Counts only this container. The default is all of them, native sidecars
+                            included.
+                          maxLength: 63
+                          nullable: true
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        warmUp:
+                          description: A pod's CPU is ignored for this long after it becomes ready. The default is 30s.
+                          nullable: true
+                          pattern: ^([0-9]{1,7}[dhms]){1,4}$
+                          type: string
+                      type: object
+                    name:
+                      description: >-
+                        For status and metrics. The default is the kind of signal, numbered if there
+                        are several.
+                      maxLength: 63
+                      nullable: true
+                      pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                      type: string
+                    prometheus:
+                      description: A query to the operator's Prometheus.
+                      nullable: true
+                      properties:
+                        maxAge:
+                          description: >-
+                            With no sample newer than this, the data is stale and the count is held. The
+                            default is 2m.
+                          nullable: true
+                          pattern: ^([0-9]{1,7}[dhms]){1,4}$
+                          type: string
+                        query:
+                          description: >-
+                            Gives the total demand, as one series. Its selectors are confined to this
+                            namespace.
+                          maxLength: 8192
+                          minLength: 1
+                          type: string
+                      required:
+                      - query
+                      type: object
+                  type: object
+                  x-kubernetes-validations:
+                  - message: set exactly one of prometheus and cpu
+                    rule: has(self.prometheus) != has(self.cpu)
+                  - message: a Prometheus signal needs a capacity
+                    rule: has(self.cpu) || has(self.capacity)
+                  - message: capacity must be positive
+                    rule: "!has(self.capacity) || double(self.capacity) > 0.0"
+                maxItems: 8
+                type: array
+              startupTime:
+                description: >-
+                  From asking for a replica until it serves, at most 1h. By default it is
+                  measured from the pods.
+                nullable: true
+                pattern: ^([0-9]{1,7}[dhms]){1,4}$
+                type: string
+              targetRef:
+                description: "The workload: anything in this namespace that has a scale subresource."
+                properties:
+                  apiVersion:
+                    default: apps/v1
+                    maxLength: 300
+                    pattern: ^([a-z0-9][-a-z0-9.]*/)?[a-z0-9]+$
+                    type: string
+                  kind:
+                    maxLength: 63
+                    pattern: ^[A-Za-z][A-Za-z0-9]*$
+                    type: string
+                  name:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
+            required:
+            - maxReplicas
+            - targetRef
+            type: object
+            x-kubernetes-validations:
+            - message: minReplicas must not exceed maxReplicas
+              rule: self.minReplicas <= self.maxReplicas
+            - message: "minReplicas: 0 needs Prometheus signals only, since CPU cannot wake a workload that has no pods"
+              rule: >-
+                self.minReplicas > 0 || (size(self.signals) > 0 && self.signals.all(s,
+                has(s.prometheus)))
+            - message: targetRef cannot be changed
+              rule: self.targetRef == oldSelf.targetRef
+          status:
+            description: |-
+              What was decided, and from which numbers. Figures are refreshed when a count or a reason changes,
+              and otherwise once a minute.
+            nullable: true
+            properties:
+              conditions:
+                description: |-
+                  Ready: the policy can do its job. Forecasting: it acts on forecasts, rather than reacting.
+                  Contested: something else also sets the count.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                nullable: true
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              currentReplicas:
+                description: The count that the target has.
+                format: int64
+                nullable: true
+                type: integer
+              desiredReplicas:
+                description: The count that was decided, in Observe mode too.
+                format: int64
+                nullable: true
+                type: integer
+              lastScaleTime:
+                nullable: true
+                type: string
+              message:
+                description: Why the policy did or did not act.
+                nullable: true
+                type: string
+              neededReplicas:
+                description: The replicas that current demand fills.
+                format: int64
+                nullable: true
+                type: integer
+              nextSchedule:
+                description: The schedule that starts next, and when.
+                nullable: true
+                type: string
+              observedGeneration:
+                format: int64
+                nullable: true
+                type: integer
+              reason:
+                description: The rule that settled the count, or the problem that prevented a decision.
+                nullable: true
+                type: string
+              signals:
+                items:
+                  description: Amounts are in the signal's own units.
+                  properties:
+                    capacity:
+                      description: The demand that one replica handles.
+                      format: double
+                      nullable: true
+                      type: number
+                    cycles:
+                      description: The repetitions found in the demand.
+                      items:
+                        type: string
+                      nullable: true
+                      type: array
+                    demand:
+                      format: double
+                      nullable: true
+                      type: number
+                    forecast:
+                      description: The median forecast for when a replica asked for now would serve.
+                      format: double
+                      nullable: true
+                      type: number
+                    forecastError:
+                      description: The forecast's mean absolute error, as a share of the mean demand.
+                      nullable: true
+                      type: string
+                    forecastP99:
+                      description: The demand then that is exceeded one time in a hundred.
+                      format: double
+                      nullable: true
+                      type: number
+                    historySince:
+                      description: The time of the first sample learned from.
+                      nullable: true
+                      type: string
+                    lastValueError:
+                      description: The same for the guess that nothing will change.
+                      nullable: true
+                      type: string
+                    message:
+                      type: string
+                    name:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - message
+                  - name
+                  - reason
+                  type: object
+                nullable: true
+                type: array
+              startupTime:
+                description: From asking for a replica until it serves.
+                nullable: true
+                type: string
+              startupTimeSource:
+                description: Set, Measured, or Assumed until a pod has been seen to start.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: ScalingPolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,43 @@
+image:
+  # Build the image from the Dockerfile, push it to your registry, and name it here.
+  repository: foresail
+  # The default is the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+prometheus:
+  # Such as http://prometheus.monitoring:9090. Without one, only CPU signals work.
+  url: ""
+  # For a URL with a password: a Secret in this namespace that holds it under the key "url".
+  urlSecret: ""
+  # Whether a policy's query sees only series with its own namespace label.
+  confineQueries: true
+
+# One leads, and the others stand by.
+replicas: 1
+
+rbac:
+  # The workloads that policies may scale. To narrow it, for example:
+  #   - {apiGroups: [apps], resources: [deployments/scale]}
+  scaleTargets:
+    - {apiGroups: ["*"], resources: ["*/scale"]}
+  # Lets the built-in admin and edit roles write policies, and the view role read them.
+  aggregate: true
+
+log:
+  # "info,foresail_cluster=debug" logs every decision.
+  filter: info
+  # text or json
+  format: text
+
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 1Gi}
+
+podAnnotations:
+  prometheus.io/scrape: "true"
+  prometheus.io/port: "8080"
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []

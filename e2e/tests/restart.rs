@@ -1,0 +1,63 @@
+//! What survives the operator's going away. It is one story, since each step disturbs every policy.
+
+use std::env;
+use std::time::Instant;
+
+use foresail_e2e::{Namespace, OPERATOR_NAMESPACE, SOON, applying, eventually, kubectl, run};
+
+fn operator(words: &str) -> String {
+    kubectl(&format!("--namespace {OPERATOR_NAMESPACE} {words}"))
+}
+
+fn leader() -> String {
+    let identity = operator("get lease foresail --output jsonpath={.spec.holderIdentity}");
+    identity.split('_').next().unwrap().to_owned()
+}
+
+fn set_prometheus(url: &str) {
+    let (chart, url) = (
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/helm/foresail"),
+        format!("--set=prometheus.url={url}"),
+    );
+    run(
+        "helm",
+        &["upgrade", "foresail", chart, "--namespace", OPERATOR_NAMESPACE, "--reuse-values", "--wait", &url],
+        "",
+    )
+    .unwrap();
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn history_and_counts_survive_a_new_leader_and_a_lost_prometheus() {
+    let namespace = Namespace::new("restart");
+    namespace.server("cpu", "service, --startup-seconds=0, --burn-millis=0", "50m");
+    namespace.policy("cpu", "cpu", "signals: [{cpu: {warmUp: 0s}}]");
+    namespace.idle_deployment("web", 1);
+    namespace.policy("web", "web", &applying("vector(35)"));
+    namespace.await_replicas("web", 4);
+    let history = || namespace.status("cpu")["signals"][0]["historySince"].take();
+    let since = eventually(2 * SOON, history, |since| since.is_string());
+
+    let (old, stopped) = (leader(), Instant::now());
+    operator(&format!("delete pod {old} --wait=false"));
+    eventually(SOON, leader, |new| !new.is_empty() && *new != old);
+    assert!(stopped.elapsed().as_secs() < 12, "the lease was not given up, and had to expire");
+    namespace.policy("web", "web", &applying("vector(55)"));
+    namespace.await_replicas("web", 6);
+
+    // Nothing listens on the operator's own port 1.
+    set_prometheus("http://127.0.0.1:1");
+    namespace.await_reason("web", "NoData", "Prometheus cannot be reached");
+    assert_eq!(namespace.replicas("web"), 6);
+    set_prometheus(&env::var("PROMETHEUS_URL").unwrap());
+    namespace.await_reason("web", "Forecast", "Staying at 6");
+
+    namespace.policy("cpu", "cpu", "signals: [{cpu: {warmUp: 1s}}]");
+    eventually(SOON, || namespace.status("cpu"), |status| status["observedGeneration"] == 2);
+    assert_eq!(history(), since);
+    let uid = namespace.kubectl("get scalingpolicy cpu --output jsonpath={.metadata.uid}");
+    assert!(operator("get configmaps").contains(&uid));
+    namespace.kubectl("delete scalingpolicy cpu");
+    eventually(SOON, || operator("get configmaps"), |maps| !maps.contains(&uid));
+}

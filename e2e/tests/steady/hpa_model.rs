@@ -1,0 +1,101 @@
+//! The HPA model beside the real controller, on the same scripted demand.
+
+use std::time::Duration;
+
+use foresail_e2e::{Namespace, SOON, eventually, json_lines, now, run};
+use foresail_replicas::RateLimit;
+use foresail_replicas::baselines::hpa::{Behavior, Hpa, Metric, Rules, Select};
+
+/// One value for each sync: a leap, a rise within and one beyond the tolerance, and a long decline.
+const DEMAND: [u32; 31] = [
+    10, 200, 200, 200, 200, 215, 235, 120, 120, 60, 60, 60, 150, 30, 30, 30, 30, 30, 30, 30, 30, 30, 30, 30,
+    30, 30, 30, 30, 30, 30, 30,
+];
+const API: &str = "v1beta1.external.metrics.k8s.io";
+
+/// A namespace cannot be deleted while an API is unavailable, so this must go first.
+struct Registration;
+
+impl Drop for Registration {
+    fn drop(&mut self) {
+        let _ = run("kubectl", &["delete", "apiservice", API], "");
+    }
+}
+
+fn cases() -> [(&'static str, &'static str, Option<Behavior>); 3] {
+    let limit = |pods, percent, seconds| RateLimit { pods, percent, period: Duration::from_secs(seconds) };
+    let rules = |seconds, select, policies| Rules { window: Duration::from_secs(seconds), select, policies };
+    let custom = Behavior {
+        up: rules(20, Select::Max, vec![limit(3, 0, 40), limit(0, 200, 25)]),
+        down: rules(50, Select::Min, vec![limit(2, 0, 20), limit(0, 40, 55)]),
+    };
+    let custom_yaml = "behavior: {
+        scaleUp: {stabilizationWindowSeconds: 20, policies:
+          [{type: Pods, value: 3, periodSeconds: 40}, {type: Percent, value: 200, periodSeconds: 25}]},
+        scaleDown: {stabilizationWindowSeconds: 50, selectPolicy: Min, policies:
+          [{type: Pods, value: 2, periodSeconds: 20}, {type: Percent, value: 40, periodSeconds: 55}]}}";
+    [
+        ("plain", "", None),
+        ("defaults", "behavior: {scaleUp: {}}", Some(Behavior::default())),
+        ("custom", custom_yaml, Some(custom)),
+    ]
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn the_model_gives_the_real_controllers_counts_on_both_paths() {
+    let namespace = Namespace::new("hpa");
+    namespace.server(
+        "metrics",
+        &format!("external-metrics, {}", DEMAND.map(|value| format!("'{value}'")).join(", ")),
+        "10m",
+    );
+    namespace.apply(&format!(
+        "{{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {{name: {API}}},
+          spec: {{group: external.metrics.k8s.io, version: v1beta1, groupPriorityMinimum: 100, versionPriority: 100,
+            insecureSkipTLSVerify: true, service: {{name: metrics, namespace: {}, port: 8080}}}}}}",
+        namespace.0
+    ));
+    let _registration = Registration;
+    namespace.kubectl(&format!("wait apiservice/{API} --for condition=Available --timeout {SOON}s"));
+    for (name, behavior, _) in cases() {
+        namespace.idle_deployment(name, 1);
+        namespace.apply(&format!(
+            "{{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {{name: {name}}},
+              spec: {{scaleTargetRef: {{apiVersion: apps/v1, kind: Deployment, name: {name}}}, maxReplicas: 22,
+                metrics: [{{type: External, external: {{metric: {{name: {name}}}, target: {{type: AverageValue, averageValue: 10}}}}}}],
+                {behavior}}}}}"
+        ));
+    }
+
+    let mut seen = Vec::new();
+    let until = now() + 15 * (DEMAND.len() as i64 + 1);
+    let look = || {
+        let deployments = namespace.get("deployments");
+        seen.push((now(), deployments));
+        now()
+    };
+    eventually(600, look, |&time| time > until);
+
+    let requests = json_lines(&namespace.kubectl("logs deployment/metrics"));
+    for (name, _, behavior) in cases() {
+        let syncs: Vec<i64> = requests
+            .iter()
+            .filter(|line| line["metric"] == name)
+            .filter_map(|line| line["at"].as_i64())
+            .collect();
+        let count_before = |time: &i64| {
+            let (_, list) = seen.iter().rfind(|(at, _)| at < time)?;
+            list["items"].as_array()?.iter().find(|item| item["metadata"]["name"] == name)?["spec"]["replicas"].as_u64()
+        };
+        let real: Vec<u64> = syncs[1..=DEMAND.len()].iter().filter_map(count_before).collect();
+        let (mut hpa, mut current) = (Hpa::new(1, 22, behavior), 1);
+        let modelled = (0..).zip(DEMAND).map(|(sync, demand)| {
+            current =
+                hpa.sync(15 * sync, current, Metric::AverageValue { total: demand.into(), target: 10.0 });
+            u64::from(current)
+        });
+        println!("{name}: {real:?}");
+        assert_eq!(modelled.collect::<Vec<_>>(), real, "{name}, synced at {syncs:?}");
+    }
+}

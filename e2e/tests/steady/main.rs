@@ -1,0 +1,9 @@
+//! Cluster tests that leave the operator running, and so can run side by side.
+
+mod bad_input;
+mod chart;
+mod hpa_model;
+mod load;
+mod ownership;
+mod replay;
+mod rules;

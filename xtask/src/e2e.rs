@@ -1,0 +1,51 @@
+use anyhow::{Context, bail};
+use xshell::{Shell, cmd};
+
+const TESTBED: &str = "hack/testbed/testbed.sh";
+const CHART: &str = "deploy/helm/foresail";
+const NAMESPACE: &str = "foresail-e2e";
+const PROGRAMS: [&str; 2] = ["foresail", "foresail-e2e"];
+/// Two replicas test the election, and the tests read each decision from the log.
+const VALUES: &str = r#"{"replicas": 2, "image": {"tag": "dev"}, "log": {"format": "json", "filter": "info,foresail_cluster=debug"}}"#;
+
+pub fn run(shell: &Shell, filters: &[String]) -> anyhow::Result<()> {
+    let prometheus =
+        shell.var("PROMETHEUS_URL").context("PROMETHEUS_URL must name the cluster's Prometheus")?;
+    let binaries = crate::build(shell)?;
+    // The tests add an API and a node, so they must never meet a cluster that matters.
+    let context = cmd!(shell, "kubectl config current-context").read()?;
+    for program in PROGRAMS {
+        match context.strip_prefix("kind-") {
+            Some(cluster) => {
+                cmd!(shell, "docker build --build-arg PACKAGE={program} --tag {program}:dev .").run()?;
+                cmd!(shell, "kind load docker-image --name {cluster} {program}:dev").run()?;
+            }
+            None if context == "testbed" => {
+                cmd!(shell, "{TESTBED} image {program} {binaries}/{program}").run()?
+            }
+            None => bail!("the context {context:?} is neither the testbed nor a kind cluster"),
+        }
+    }
+
+    let started = format!("--set-string=podAnnotations.installed={}", std::process::id());
+    let settings = ["--values=-", &format!("--set=prometheus.url={prometheus}"), &started];
+    cmd!(shell, "kubectl apply --server-side --force-conflicts --filename {CHART}/crds").run()?;
+    cmd!(shell, "helm upgrade --install foresail {CHART} --namespace {NAMESPACE} --create-namespace --wait {settings...}")
+        .stdin(VALUES)
+        .run()?;
+
+    // They spend their time waiting, so they all run at once.
+    let tests = "test --locked --workspace --no-fail-fast --test steady --test restart".split(' ');
+    let tested = cmd!(shell, "cargo {tests...} -- --ignored --test-threads 32 --show-output {filters...}")
+        .env("FORESAIL", binaries.join("foresail"))
+        .run();
+    if tested.is_err() {
+        let log = cmd!(
+            shell,
+            "kubectl --namespace {NAMESPACE} logs --selector app.kubernetes.io/name=foresail --tail -1"
+        )
+        .read()?;
+        log.lines().filter(|line| !line.contains("DEBUG")).for_each(|line| eprintln!("{line}"));
+    }
+    Ok(tested?)
+}

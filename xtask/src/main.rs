@@ -1,0 +1,47 @@
+//! Development tasks, run as `cargo xtask TASK`.
+
+mod e2e;
+mod verify;
+
+use std::path::Path;
+
+use clap::Parser;
+use xshell::{Shell, cmd};
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install the chart in the test cluster that KUBECONFIG names, and run the cluster tests
+    E2e {
+        /// Run only the tests whose names contain one of these
+        filters: Vec<String>,
+    },
+    /// Rewrite the files that are made from the code
+    Generate,
+    /// Check that those files are current, and that the decision crates do no I/O
+    Verify,
+    /// Fit the forecaster's shared network on generated workloads (10 minutes, 14 GiB of memory)
+    Train,
+}
+
+fn main() -> anyhow::Result<()> {
+    let shell = &Shell::new()?;
+    shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    match Task::parse() {
+        Task::E2e { filters } => e2e::run(shell, &filters),
+        Task::Generate => verify::generate(shell),
+        Task::Verify => verify::run(shell),
+        Task::Train => {
+            let weights = "crates/forecast/weights/auto.safetensors";
+            Ok(cmd!(shell, "cargo run --release --package foresail-forecast --example train -- {weights}")
+                .run()?)
+        }
+    }
+}
+
+/// Builds every binary for testing, and returns their folder. Building them together, as the tests
+/// do, gives the libraries the same features and so compiles them once.
+fn build(shell: &Shell) -> anyhow::Result<std::path::PathBuf> {
+    cmd!(shell, "cargo build --quiet --locked --workspace --all-targets").run()?;
+    Ok(std::env::current_exe()?.parent().map(Path::to_owned).unwrap_or_default())
+}
