@@ -1,9 +1,10 @@
 //! Development tasks, run as `cargo xtask TASK`.
 
+mod bench;
 mod e2e;
 mod verify;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Parser;
 use xshell::{Shell, cmd};
@@ -11,6 +12,11 @@ use xshell::{Shell, cmd};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Replay each series, and print the table of docs/benchmarks.md
+    Bench {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
     /// Install the chart in the test cluster that KUBECONFIG names, and run the cluster tests
     E2e {
         /// Run only the tests whose names contain one of these
@@ -20,7 +26,7 @@ enum Task {
     Generate,
     /// Check that those files are current, and that the decision crates do no I/O
     Verify,
-    /// Fit the forecaster's shared network on generated workloads (10 minutes, 14 GiB of memory)
+    /// Fit the forecaster's shared network on generated workloads (5 minutes, 13 GiB of memory)
     Train,
 }
 
@@ -28,6 +34,7 @@ fn main() -> anyhow::Result<()> {
     let shell = &Shell::new()?;
     shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
     match Task::parse() {
+        Task::Bench { files } => bench::run(shell, &files),
         Task::E2e { filters } => e2e::run(shell, &filters),
         Task::Generate => verify::generate(shell),
         Task::Verify => verify::run(shell),
@@ -41,7 +48,11 @@ fn main() -> anyhow::Result<()> {
 
 /// Builds every binary for testing, and returns their folder. Building them together, as the tests
 /// do, gives the libraries the same features and so compiles them once.
-fn build(shell: &Shell) -> anyhow::Result<std::path::PathBuf> {
+fn build(shell: &Shell) -> anyhow::Result<PathBuf> {
     cmd!(shell, "cargo build --quiet --locked --workspace --all-targets").run()?;
+    binaries()
+}
+
+fn binaries() -> anyhow::Result<PathBuf> {
     Ok(std::env::current_exe()?.parent().map(Path::to_owned).unwrap_or_default())
 }
