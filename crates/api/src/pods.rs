@@ -23,6 +23,8 @@ pub struct PodView {
     pub node: Option<String>,
     pub created: i64,
     pub state: State,
+    /// When its newest container began to run.
+    pub started: i64,
     pub restarted: bool,
     /// Its containers and native sidecars.
     pub containers: Vec<(String, Cores)>,
@@ -74,7 +76,13 @@ impl From<Pod> for PodView {
         };
         let is_sidecar = |container: &&Container| container.restart_policy.as_deref() == Some("Always");
         let running = spec.containers.iter().chain(spec.init_containers.iter().flatten().filter(is_sidecar));
+        let runs = status
+            .container_statuses
+            .iter()
+            .flatten()
+            .filter_map(|one| one.state.as_ref()?.running.as_ref()?.started_at.as_ref());
         Self {
+            started: runs.map(|time| time.0.as_second()).max().unwrap_or(began),
             name: pod.metadata.name.unwrap_or_default(),
             labels: pod.metadata.labels.unwrap_or_default(),
             created: pod.metadata.creation_timestamp.map_or(0, |time| time.0.as_second()),
@@ -99,14 +107,16 @@ pub fn is_unreachable(node: &Node) -> bool {
 
 /// Why any sum over these pods may be less than the demand.
 pub fn blind_spot(pods: &[PodView], is_unreachable: impl Fn(&str) -> bool) -> Option<Blind> {
-    let cut_off =
-        |pod: &&PodView| pod.state != State::Leaving && pod.node.as_deref().is_some_and(&is_unreachable);
-    let any = |state: fn(State) -> bool| pods.iter().any(|pod| state(pod.state));
-    match pods.iter().filter(cut_off).count() as u32 {
-        0 if any(|state| state == State::Lapsed) && !any(|state| matches!(state, State::Ready { .. })) => {
-            Some(Blind::NoneReady)
-        }
-        0 => None,
+    let count = |wanted: &dyn Fn(&PodView) -> bool| {
+        pods.iter().filter(|pod| pod.state != State::Leaving && wanted(pod)).count() as u32
+    };
+    let cut_off = count(&|pod| pod.node.as_deref().is_some_and(&is_unreachable));
+    let (placed, ready) =
+        (count(&|pod| pod.node.is_some()), count(&|pod| matches!(pod.state, State::Ready { .. })));
+    // The others can take over from a few pods, and then the sum is whole. From a quarter they may not.
+    let unready = if ready == 0 { placed } else { count(&|pod| pod.state == State::Lapsed) };
+    match cut_off {
+        0 => (unready > 0 && 3 * unready >= ready).then_some(Blind::Unready { pods: unready }),
         pods => Some(Blind::Unreachable { pods }),
     }
 }
@@ -174,8 +184,13 @@ status:
             blind(&[healthy.clone(), on_node("lost", State::Lapsed)]),
             Some(Blind::Unreachable { pods: 1 })
         );
-        assert_eq!(blind(&[on_node("fine", State::Lapsed)]), Some(Blind::NoneReady));
-        assert_eq!(blind(&[healthy, on_node("lost", State::Leaving), on_node("fine", State::Lapsed)]), None);
+        assert_eq!(blind(&[on_node("fine", State::Starting)]), Some(Blind::Unready { pods: 1 }));
+        let beside =
+            |ready: usize, other: PodView| blind(&[vec![healthy.clone(); ready], vec![other]].concat());
+        assert_eq!(beside(3, on_node("fine", State::Lapsed)), Some(Blind::Unready { pods: 1 }));
+        assert_eq!(beside(4, on_node("fine", State::Lapsed)), None);
+        assert_eq!(beside(1, on_node("fine", State::Starting)), None);
+        assert_eq!(beside(1, on_node("lost", State::Leaving)), None);
     }
 
     #[test]

@@ -21,9 +21,9 @@ pub struct Operator {
     /// Let a policy's query see series of every namespace
     #[arg(long)]
     unconfined_queries: bool,
-    /// Where to serve /metrics, /healthz and /readyz
-    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
-    listen: SocketAddr,
+    /// Where to serve /metrics, /healthz and /readyz; of several, the first that can be bound
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_delimiter = ',')]
+    listen: Vec<SocketAddr>,
     /// Names the lease and the checkpoints; replicas of one operator share it
     #[arg(long, default_value = "foresail")]
     name: String,

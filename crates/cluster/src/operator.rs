@@ -22,7 +22,8 @@ pub struct Config {
     pub namespace: Option<String>,
     /// Tells this replica from the others.
     pub identity: String,
-    pub listen: SocketAddr,
+    /// The first of these that can be bound is used.
+    pub listen: Vec<SocketAddr>,
     pub prometheus: Option<Prometheus>,
     /// Whether a policy's query sees only its own namespace.
     pub confine_queries: bool,
@@ -32,8 +33,8 @@ pub struct Config {
 pub enum Error {
     #[error("cannot find a cluster, in a kubeconfig or around this pod")]
     Cluster(#[source] kube::Error),
-    #[error("cannot listen on {0}")]
-    Listen(SocketAddr, #[source] std::io::Error),
+    #[error("cannot listen on {0:?}")]
+    Listen(Vec<SocketAddr>, #[source] std::io::Error),
     #[error("cannot handle signals")]
     Signals(#[source] std::io::Error),
 }
@@ -46,13 +47,15 @@ pub async fn run(config: Config) -> Result<(), Error> {
         tokio::spawn(async move { signal.recv().await.map(|()| stopping.cancel()) });
     }
     let client = Client::try_default().await.map_err(Error::Cluster)?;
-    let listener =
-        TcpListener::bind(config.listen).await.map_err(|error| Error::Listen(config.listen, error))?;
+    let listener = TcpListener::bind(&*config.listen)
+        .await
+        .map_err(|error| Error::Listen(config.listen.clone(), error))?;
+    let listen = listener.local_addr().ok().map(|address| address.to_string());
     let (metrics, synced) = (Arc::new(Metrics::default()), CancellationToken::new());
     tokio::spawn(axum::serve(listener, server::router(metrics.clone(), synced.clone())).into_future());
 
     let namespace = config.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace, listen = %config.listen, "starting");
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace, listen, "starting");
     let (leading, is_leading) = watch::channel(false);
     let context = Arc::new(Context::new(&client, &config, &namespace, metrics, is_leading, stopping.clone()));
     // An operator that cannot see the cluster must not take the lease from one that can.

@@ -79,7 +79,10 @@ fn cycles_of_any_length_are_found_and_used() {
         else {
             panic!()
         };
-        assert!(burst.at(0.9) > 250.0 && lull.at(0.9) < 130.0, "{period}: {burst:?} {lull:?}");
+        assert!(
+            burst.median() > 170.0 && burst.at(0.99) > 285.0 && lull.at(0.9) < 130.0,
+            "{period}: {burst:?} {lull:?}"
+        );
     }
 }
 

@@ -12,6 +12,8 @@ pub enum Reading {
     Saturated(f64),
     /// Some pods are left out of the sum.
     Partial(f64, Blind),
+    /// Some pods are left out, and the rest are at their limit.
+    SaturatedPart(f64),
     Missing(Blind),
 }
 
@@ -26,15 +28,19 @@ impl Reading {
 
     /// The same reading as a lower bound, if there is a `doubt`.
     pub fn doubted(self, doubt: Option<Blind>) -> Self {
-        match (self.value(), doubt) {
-            (Some(value), Some(doubt)) => Self::Partial(value, doubt),
-            _ => self,
+        match (self, doubt) {
+            (Self::Demand(value) | Self::Partial(value, _), Some(doubt)) => Self::Partial(value, doubt),
+            (Self::Saturated(value), Some(_)) => Self::SaturatedPart(value),
+            (reading, _) => reading,
         }
     }
 
     pub fn value(&self) -> Option<f64> {
         match *self {
-            Self::Demand(value) | Self::Saturated(value) | Self::Partial(value, _) => Some(value),
+            Self::Demand(value)
+            | Self::Saturated(value)
+            | Self::SaturatedPart(value)
+            | Self::Partial(value, _) => Some(value),
             Self::Missing(_) => None,
         }
     }

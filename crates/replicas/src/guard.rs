@@ -12,6 +12,8 @@ use crate::{Advice, Decision, Fleet, Reason, Settings, Trust};
 
 /// A shorter overload is over before a new replica could help with it.
 const LASTING_OVERLOAD: Duration = Duration::from_secs(30);
+/// Holding zero without data is an outage that nothing would end, so it is held only this long.
+const BLIND_SLEEP: Duration = Duration::from_secs(300);
 
 /// It remembers only the last minutes. A new guard assumes that the replicas it finds were needed.
 #[derive(Clone, Debug, Default)]
@@ -20,6 +22,7 @@ pub struct Guard {
     fewest: SlidingMax<Reverse<u32>>,
     most: SlidingMax<u32>,
     overloaded_since: Option<i64>,
+    blind_since: Option<i64>,
     last_demand: Option<i64>,
 }
 
@@ -97,7 +100,9 @@ impl Guard {
         if self.needed.peak().is_none() {
             self.needed.push(now, fleet.requested, seconds(within));
         }
-        let lately = self.needed.push(now, need, seconds(within)).min(fleet.requested);
+        // The first samples after an outage are often low, so the delay runs from the end of any doubt.
+        let assumed = if unsure { need.max(fleet.requested) } else { need };
+        let lately = self.needed.push(now, assumed, seconds(within)).min(fleet.requested);
         draft.at_least(lately, |_| Reason::StillNeeded { need: lately, within });
 
         self.overloaded_since = (need > fleet.requested).then(|| self.overloaded_since.unwrap_or(now));
@@ -105,6 +110,11 @@ impl Guard {
         // With no replica at all, nothing is served while we wait.
         if lasted >= LASTING_OVERLOAD || fleet.requested == 0 {
             draft.at_least(need, |_| Reason::Overloaded { need, lasted });
+        }
+
+        self.blind_since = (unsure && fleet.requested == 0).then(|| self.blind_since.unwrap_or(now));
+        if self.blind_since.is_some_and(|since| now - since >= seconds(BLIND_SLEEP)) {
+            draft.at_least(1, |_| Reason::BlindAtZero { lasted: BLIND_SLEEP });
         }
 
         let last_demand = self.last_demand.filter(|_| need == 0 && !unsure).unwrap_or(now);

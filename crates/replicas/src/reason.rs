@@ -19,6 +19,7 @@ pub enum Reason {
     StillNeeded { need: u32, within: Duration },
     Overloaded { need: u32, lasted: Duration },
     NotIdleYet { after: Duration },
+    BlindAtZero { lasted: Duration },
     RateLimited { wanted: u32 },
     Scheduled { name: String, min: u32 },
     AtMinimum { wanted: u32, min: u32 },
@@ -43,7 +44,9 @@ pub enum Blind {
     Unmeasured {
         pods: u32,
     },
-    NoneReady,
+    Unready {
+        pods: u32,
+    },
     LoadingHistory,
 }
 
@@ -60,11 +63,12 @@ impl Reason {
             Self::Blind(Blind::Source(_) | Blind::Gap | Blind::NotADemand(_)) => "NoData",
             Self::Blind(Blind::Unreachable { .. }) => "NodeUnreachable",
             Self::Blind(Blind::WarmingUp { .. }) => "WarmingUp",
-            Self::Blind(Blind::Unmeasured { .. } | Blind::NoneReady) => "PartialData",
+            Self::Blind(Blind::Unmeasured { .. } | Blind::Unready { .. }) => "PartialData",
             Self::Blind(Blind::LoadingHistory) => "LoadingHistory",
             Self::StillNeeded { .. } => "StillNeeded",
             Self::Overloaded { .. } => "Overloaded",
             Self::NotIdleYet { .. } => "NotIdleYet",
+            Self::BlindAtZero { .. } => "BlindAtZero",
             Self::RateLimited { .. } => "RateLimited",
             Self::Scheduled { .. } => "Scheduled",
             Self::AtMinimum { .. } => "AtMinimum",
@@ -119,6 +123,9 @@ impl fmt::Display for Reason {
             Self::NotIdleYet { after } => {
                 write!(f, "keeping one until demand has been zero for {}", show(*after))
             }
+            Self::BlindAtZero { lasted } => {
+                write!(f, "waking one, since demand has not been seen for {}", show(*lasted))
+            }
             Self::RateLimited { wanted } => {
                 write!(f, "moving towards {wanted} as fast as the rate limit allows")
             }
@@ -140,7 +147,7 @@ impl fmt::Display for Blind {
             Self::Unreachable { pods } => write!(f, "{pods} pod(s) are on an unreachable node"),
             Self::WarmingUp { pods } => write!(f, "{pods} pod(s) are warming up"),
             Self::Unmeasured { pods } => write!(f, "{pods} ready pod(s) have no fresh CPU sample"),
-            Self::NoneReady => f.write_str("no pod is ready"),
+            Self::Unready { pods } => write!(f, "{pods} pod(s) are not serving"),
             Self::LoadingHistory => f.write_str("the history is still being loaded"),
         }
     }

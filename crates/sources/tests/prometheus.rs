@@ -88,7 +88,10 @@ async fn a_warning_makes_the_value_a_lower_bound() {
     let mut reply = vector(&["7"], Some(5));
     reply["warnings"] = json!(["a store is down"]);
     let doubt = Some(Error::Partial("a store is down".to_owned()));
-    assert_eq!(sample_from(StatusCode::OK, reply.to_string()).await, Ok(Sample { value: 7.0, doubt }));
+    assert_eq!(
+        sample_from(StatusCode::OK, reply.to_string()).await,
+        Ok(Sample { value: 7.0, from_nothing: false, doubt })
+    );
 }
 
 #[tokio::test]

@@ -39,6 +39,7 @@ fn a_bad_signal_is_named_and_holds_the_count() {
     let cases = [
         ("empty", applying("sum(absent_metric)"), "NoData", "gives no series"),
         ("elsewhere", applying(&elsewhere), "NoData", "confined to namespace"),
+        ("defaulted", applying("sum(absent_metric) or vector(0)"), "NoData", "confined to namespace"),
         ("nan", applying("vector(0) / 0"), "NoData", "gives NaN"),
         ("negative", applying("vector(-1)"), "NoData", "gives -1"),
         (

@@ -17,6 +17,8 @@ const USABLE: f64 = 0.8;
 const SATURATED: f64 = 0.9;
 /// metrics-server's slowest usual resolution, twice.
 const MAX_AGE: i64 = 120;
+/// A pod that becomes ready later than this after starting is recovering, and is warm already.
+const LONGEST_START: i64 = 900;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct CpuSignal {
@@ -76,7 +78,8 @@ impl CpuSignal {
     ) -> Result<(Reading, f64), String> {
         let staying = pods.iter().filter(|pod| pod.state != State::Leaving);
         let newest = staying.max_by_key(|pod| pod.created).ok_or("the target has no pods to measure")?;
-        let mut capacity = self.nominal_capacity(newest)?;
+        // While a rollout changes the request, the smallest pod that serves is the one to go by.
+        let mut capacity = f64::INFINITY;
 
         let fresh = metrics.iter().filter(|sample| now.as_second() - sample.timestamp.as_second() <= MAX_AGE);
         let samples: BTreeMap<&str, &PodMetrics> =
@@ -92,7 +95,11 @@ impl CpuSignal {
             let warm_from = |since: i64| since + self.warm_up.as_secs() as i64;
             let measured_from = sample.map_or(now.as_second() - MAX_AGE, |sample| sample.window_start());
             match (pod.state, uses) {
-                (State::Ready { since }, _) if measured_from < warm_from(since) => warming += 1,
+                (State::Ready { since }, _)
+                    if since - pod.started < LONGEST_START && measured_from < warm_from(since) =>
+                {
+                    warming += 1
+                }
                 (State::Ready { .. }, None) => unmeasured += 1,
                 (State::Starting | State::Leaving, _) | (State::Lapsed, None) => {}
                 (State::Ready { .. } | State::Lapsed, Some(uses)) => {
@@ -104,23 +111,28 @@ impl CpuSignal {
                         let sum = pressures.entry(name).or_default();
                         *sum = Pressure { used: sum.used + used, limit: sum.limit + limit };
                     }
+                    capacity = capacity.min(self.nominal_capacity(pod)?);
                     (total, counted) = (total + whole, counted + 1);
                 }
             }
         }
 
+        if counted == 0 {
+            capacity = self.nominal_capacity(newest)?;
+        }
         // An idle sidecar's request must not hide that the main container is near its limit.
         for pressure in pressures.values().filter(|pressure| pressure.used > 0.0) {
             capacity = capacity.min(USABLE * pressure.limit / pressure.used * total / f64::from(counted));
         }
-        let reading = match (counted, warming, unmeasured) {
+        let doubt = match (counted, warming, unmeasured) {
             (0, 0, _) => return Err("no ready pod has a fresh CPU sample".to_owned()),
-            (_, _, 1..) => Reading::Partial(total, Blind::Unmeasured { pods: unmeasured }),
-            (_, 1.., _) => Reading::Partial(total, Blind::WarmingUp { pods: warming }),
-            _ if pressures.values().any(|sum| sum.used >= SATURATED * sum.limit) => Reading::Saturated(total),
-            _ => Reading::Demand(total),
+            (_, _, 1..) => Some(Blind::Unmeasured { pods: unmeasured }),
+            (_, 1.., _) => Some(Blind::WarmingUp { pods: warming }),
+            _ => None,
         };
-        Ok((reading, capacity))
+        let saturated = pressures.values().any(|sum| sum.used >= SATURATED * sum.limit);
+        let reading = if saturated { Reading::Saturated(total) } else { Reading::Demand(total) };
+        Ok((reading.doubted(doubt), capacity))
     }
 
     fn containers<'a>(&self, pod: &'a PodView) -> impl Iterator<Item = &'a (String, Cores)> {

@@ -10,17 +10,25 @@ fn signal() -> CpuSignal {
     CpuSignal { container: None, warm_up: Duration::from_secs(30), capacity: None }
 }
 
-/// Each pod has a state, and for each container its resources and the millicores that it uses.
-fn read(signal: &CpuSignal, pods: &[(State, &[(&str, Cores, u32)])]) -> Result<(Reading, f64), String> {
+/// A pod's state, and for each container its resources and the millicores that it uses.
+type Pod<'a> = (State, &'a [(&'a str, Cores, u32)]);
+
+fn read(signal: &CpuSignal, pods: &[Pod]) -> Result<(Reading, f64), String> {
     let now = Timestamp::from_second(NOW).unwrap();
-    let both = |(index, (state, containers)): (usize, &(State, &[(&str, Cores, u32)]))| {
+    let both = |(index, (state, containers)): (usize, &Pod)| {
         let usage = containers.iter().filter(|(.., used)| *used > 0);
         let usage: Vec<_> = usage
             .map(|(name, _, used)| json!({"name": name, "usage": {"cpu": format!("{used}m")}}))
             .collect();
         let metrics = json!({"metadata": {"name": index.to_string()}, "timestamp": now, "window": "15.2s", "containers": usage});
         let containers = containers.iter().map(|(name, cores, _)| (name.to_string(), *cores)).collect();
-        let view = PodView { name: index.to_string(), state: *state, containers, ..PodView::default() };
+        let view = PodView {
+            name: index.to_string(),
+            state: *state,
+            started: NOW - 600,
+            containers,
+            ..PodView::default()
+        };
         (view, serde_json::from_value::<PodMetrics>(metrics).unwrap())
     };
     let (views, metrics): (Vec<_>, Vec<_>) = pods.iter().enumerate().map(both).unzip();
@@ -89,4 +97,24 @@ fn a_pod_without_a_sample_makes_a_lower_bound_and_an_overloaded_one_still_counts
     assert!(
         read(&signal(), &[(SETTLED, &[("app", HALF_CORE, 0)])]).unwrap_err().contains("fresh CPU sample")
     );
+}
+
+#[test]
+fn a_larger_pod_that_does_not_serve_yet_does_not_raise_the_capacity() {
+    let larger = Cores { request: Some(2.0), limit: None };
+    let pods = [(SETTLED, &[("app", HALF_CORE, 400)][..]), (State::Starting, &[("app", larger, 0)])];
+    assert_eq!(read(&signal(), &pods), Ok((Reading::Demand(0.4), 0.4)));
+}
+
+#[test]
+fn an_old_pod_whose_readiness_flaps_is_warm_and_a_new_one_does_not_hide_saturation() {
+    let capped = Cores { request: Some(0.5), limit: Some(0.5) };
+    let with = |since| {
+        read(
+            &signal(),
+            &[(SETTLED, &[("app", capped, 500)]), (State::Ready { since }, &[("app", capped, 500)])],
+        )
+    };
+    assert_eq!(with(NOW - 5).unwrap().0, Reading::SaturatedPart(0.5));
+    assert_eq!(with(NOW + LONGEST_START).unwrap().0, Reading::Saturated(1.0));
 }

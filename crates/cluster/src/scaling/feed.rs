@@ -134,6 +134,9 @@ impl Feed {
             Origin::Prometheus { client, query, capacity } => {
                 let timeout = settings.step.duration().mul_f64(0.8).clamp(QUERY_TIMEOUTS.0, QUERY_TIMEOUTS.1);
                 let reading = match client.sample(query, at, timeout).await {
+                    Ok(sample) if sample.from_nothing && self.signal.learned().is_none() => {
+                        missing(query.empty().to_string())
+                    }
                     Ok(sample) => Reading::Demand(sample.value)
                         .doubted(sample.doubt.map(|doubt| Blind::Source(doubt.to_string()))),
                     Err(error) => missing(error.to_string()),

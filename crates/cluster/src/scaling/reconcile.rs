@@ -28,6 +28,7 @@ use crate::{cause, timely};
 const IDLE_STEP: Step = Step::from_secs(15);
 /// GitOps tools reset a count every few minutes, so one sighting is remembered for longer than that.
 const CONTESTED_FOR: i64 = 900;
+const LONGEST_DELETION: i64 = 300;
 const MEASURED: &str = "Measured";
 
 pub struct Reconciler {
@@ -102,8 +103,12 @@ impl Reconciler {
             Ok(target) => target,
             Err(problem) => {
                 self.forget_the_fleet();
-                // With no target there is nothing to wake, and nothing to hold a deletion up for.
-                if problem.reason == NOT_FOUND {
+                // With no target there is nothing to wake, and one that is out of reach must not hold a
+                // deletion up for ever.
+                let deleted = policy.metadata.deletion_timestamp.as_ref().map(|time| time.0.as_second());
+                if problem.reason == NOT_FOUND
+                    || deleted.is_some_and(|at| now.as_second() - at > LONGEST_DELETION)
+                {
                     self.sleep.mark(context, policy, false).await?;
                 }
                 return Err(plan.err().unwrap_or(problem));

@@ -15,6 +15,9 @@ use super::Context;
 use super::publisher::Publisher;
 use super::reconcile::Reconciler;
 
+/// After this long without the lease, another leader knows more than we do.
+const STALE_AFTER: Duration = Duration::from_secs(600);
+
 /// A policy's grid of decision times. Its phase comes from its UID, so that policies spread their
 /// queries over the interval, and a policy keeps its grid from one leader to the next.
 #[derive(Clone, Copy, Debug)]
@@ -58,10 +61,12 @@ pub async fn run(context: Arc<Context>, mut updates: watch::Receiver<Arc<Scaling
     let mut leading = context.leading.clone();
     // A standby keeps nothing. A leader that lost its lease for a while keeps what it had learned.
     let mut working: Option<(Reconciler, Publisher)> = None;
+    let mut stood_down: Option<Instant> = None;
     loop {
         let (policy, began) = (updates.borrow_and_update().clone(), Timestamp::now());
         let mut wait = None;
         if *leading.borrow_and_update() {
+            working.take_if(|_| stood_down.take().is_some_and(|since| since.elapsed() > STALE_AFTER));
             let (reconciler, publisher) =
                 working.get_or_insert_with(|| (Reconciler::new(&policy), Publisher::new(&context)));
             let pass = async {
@@ -78,6 +83,7 @@ pub async fn run(context: Arc<Context>, mut updates: watch::Receiver<Arc<Scaling
             }
             wait = Some(reconciler.beat().wait(began));
         } else if let Some((reconciler, publisher)) = &mut working {
+            stood_down.get_or_insert_with(Instant::now);
             reconciler.forget_the_fleet();
             *publisher = Publisher::new(&context);
         }

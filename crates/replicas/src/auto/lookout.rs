@@ -83,16 +83,17 @@ impl Lookout {
     pub fn look(&mut self, slot: Slot, reading: Reading, settings: &Settings) -> Outlook {
         let unlearned =
             |demand, trust, forecast, stance| Outlook { demand, trust, learned: false, forecast, stance };
-        let (demand, saturated) = match reading.checked() {
-            Reading::Demand(demand) => (demand, false),
-            Reading::Saturated(demand) => (demand, true),
+        let doubling =
+            |demand: f64| Stance::PredictAtLeast(SATURATED_GROWTH * demand, Reason::Saturated { demand });
+        let (demand, saturated, partial) = match reading.checked() {
+            Reading::Demand(demand) => (demand, false, None),
+            Reading::Saturated(demand) => (demand, true, None),
+            Reading::SaturatedPart(demand) => (demand, true, Some(doubling(demand))),
+            Reading::Partial(demand, blind) => {
+                (demand, false, Some(Stance::PredictAtLeast(demand, Reason::Blind(blind))))
+            }
             Reading::Missing(blind) => {
                 return unlearned(0.0, Trust::LowerBound, None, Stance::React(0.0, Reason::Blind(blind)));
-            }
-            Reading::Partial(demand, blind) => {
-                let forecast = self.forecast(slot, settings).filter(|_| self.distrust().is_none());
-                let stance = Stance::PredictAtLeast(demand, Reason::Blind(blind));
-                return unlearned(demand, Trust::LowerBound, forecast, stance);
             }
         };
         if self.record.samples < ENOUGH_SAMPLES || saturated {
@@ -100,6 +101,10 @@ impl Lookout {
         } else if let Some(peak) = self.record.screen.doubt(slot, demand, settings.step) {
             let stance = Stance::PredictAtLeast(REACTIVE_HEADROOM * demand, Reason::Outlier { demand, peak });
             return unlearned(demand, Trust::Suspect, self.forecast(slot, settings), stance);
+        }
+        if let Some(stance) = partial {
+            let forecast = self.forecast(slot, settings).filter(|_| self.distrust().is_none());
+            return unlearned(demand, Trust::LowerBound, forecast, stance);
         }
 
         let learned = self.learn(slot, demand, settings);
@@ -112,10 +117,7 @@ impl Lookout {
         let recent = self.record.recent.push(slot, demand, settings.step.covering(REACTIVE_WINDOW).into());
         let distrust = self.distrust().or(forecast.is_none().then_some(Reason::NoForecast));
         let (trust, stance) = match distrust {
-            _ if saturated => (
-                Trust::LowerBound,
-                Stance::PredictAtLeast(SATURATED_GROWTH * demand, Reason::Saturated { demand }),
-            ),
+            _ if saturated => (Trust::LowerBound, doubling(demand)),
             Some(reason) => (Trust::Full, Stance::React(REACTIVE_HEADROOM * recent, reason)),
             None => (Trust::Full, Stance::Predict),
         };

@@ -73,6 +73,18 @@ fn the_largest_signal_wins_and_a_blind_one_only_stops_shrinking() {
 }
 
 #[test]
+fn the_delay_starts_again_when_data_returns_and_zero_is_not_held_blind_for_long() {
+    let blind = [Advice { trust: Trust::LowerBound, reason: Reason::Blind(Blind::Gap), ..advice(0, 0) }];
+    let mut guarded = Guarded::at(20);
+    assert!((0..40).all(|_| guarded.decide(&blind).replicas == 20));
+    assert_eq!(guarded.counts(10, 10), [20, 20, 20, 10]);
+
+    let mut asleep = Guarded::at(0);
+    asleep.settings.min = 0;
+    assert_eq!((0..40).position(|_| asleep.decide(&blind).replicas == 1), Some(20));
+}
+
+#[test]
 fn rate_limits_count_over_their_period() {
     let mut guarded = Guarded::at(2);
     guarded.settings.growth = Some(RateLimit { pods: 4, percent: 100, period: MINUTE / 2 });

@@ -121,7 +121,9 @@ fn a_partial_sum_can_add_replicas_but_not_remove_them() {
     let partial = |demand| Reading::Partial(demand, Blind::Unreachable { pods: 4 });
     assert!((0..100).all(|_| world.see(partial(5.0)).replicas >= 8));
     assert_eq!(world.signal.learned(), Some((0, 479)));
-    assert!(world.see(partial(300.0)).replicas >= 30);
+    let grown = world.see(partial(300.0)).replicas;
+    assert!(grown >= 30);
+    assert_eq!(world.see(partial(90_000.0)).replicas, 2 * grown, "a glitch is capped here too");
 }
 
 #[test]

@@ -52,6 +52,9 @@ fn confinement(namespace: &String) -> String {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sample {
     pub value: f64,
+    /// No series matched, and the query's own `or vector(0)` gave the value. That is an idle workload
+    /// if some series has matched before, and otherwise more likely a mistake in the query.
+    pub from_nothing: bool,
     /// Why the value may be too low.
     pub doubt: Option<Error>,
 }
@@ -86,8 +89,8 @@ impl Prometheus {
 
     pub async fn sample(&self, query: &Query, at: Timestamp, timeout: Duration) -> Result<Sample, Error> {
         let reply = self.post("query", query, &[("time", at.as_second())], timeout).await?;
-        let (_, value) = reply.points(query)?.pop().ok_or_else(|| empty(query))?;
-        Ok(Sample { value: value?, doubt: reply.warnings.into_iter().next().map(Error::Partial) })
+        let (_, sample) = reply.points(query)?.pop().ok_or_else(|| query.empty())?;
+        Ok(Sample { doubt: reply.warnings.into_iter().next().map(Error::Partial), ..sample? })
     }
 
     /// The query at `start` and every `step` after it, up to `end`. `timeout` is for each request.
@@ -103,7 +106,7 @@ impl Prometheus {
         if slots > Series::MAX_SLOTS {
             return Err(Error::TooLong);
         }
-        let (mut values, mut doubt) = (vec![None; slots], None);
+        let (mut values, mut doubt, mut matched) = (vec![None; slots], None, false);
         for (chunk, values) in values.chunks_mut(CHUNK).enumerate() {
             let from = start + (chunk * CHUNK) as i64 * seconds;
             let range =
@@ -117,13 +120,16 @@ impl Prometheus {
                 // A query front end may have moved the range to a multiple of the step.
                 let slot = usize::try_from((at - from + seconds - 1).div_euclid(seconds)).ok();
                 match (value, slot.and_then(|slot| values.get_mut(slot))) {
-                    (Ok(value), Some(slot)) => *slot = Some(value),
+                    (Ok(sample), Some(slot)) => {
+                        matched |= !sample.from_nothing;
+                        *slot = matched.then_some(sample.value);
+                    }
                     (value, _) => doubt = value.err().or(doubt),
                 }
             }
         }
         let Some(first) = values.iter().position(Option::is_some) else {
-            return Err(doubt.unwrap_or_else(|| empty(query)));
+            return Err(doubt.unwrap_or_else(|| query.empty()));
         };
         let start = Timestamp::from_second(start + first as i64 * seconds).unwrap_or(end);
         Ok(History { series: Series::new(start, step, values.drain(first..)), doubt })
@@ -161,8 +167,11 @@ impl Prometheus {
     }
 }
 
-fn empty(query: &Query) -> Error {
-    Error::Empty { namespace: query.namespace.clone() }
+impl Query {
+    /// The error for this query's matching no series.
+    pub fn empty(&self) -> Error {
+        Error::Empty { namespace: self.namespace.clone() }
+    }
 }
 
 /// The innermost cause is the one that says something, such as "Connection refused".

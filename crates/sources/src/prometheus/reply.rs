@@ -6,8 +6,8 @@ use std::time::Duration;
 use foresail_series::duration::show;
 use serde::Deserialize;
 
-use super::Error;
 use super::query::{FRESHNESS_LABEL, Query};
+use super::{Error, Sample};
 
 #[derive(Debug, Deserialize)]
 pub(super) struct Reply {
@@ -44,7 +44,7 @@ impl Stream {
 }
 
 /// A time in seconds, and the value then or why there is none.
-pub(super) type Point = (i64, Result<f64, Error>);
+pub(super) type Point = (i64, Result<Sample, Error>);
 
 impl Reply {
     pub fn points(&self, query: &Query) -> Result<Vec<Point>, Error> {
@@ -70,7 +70,9 @@ impl Reply {
             None if query.has_selectors && value != 0.0 => {
                 (at, Err(Error::Stale("its series have stopped".to_owned())))
             }
-            _ => (at, Ok(value)),
+            age => {
+                (at, Ok(Sample { value, from_nothing: query.has_selectors && age.is_none(), doubt: None }))
+            }
         };
         Ok(demand.iter().flat_map(|stream| stream.points()).map(judge).collect())
     }

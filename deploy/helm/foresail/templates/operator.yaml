@@ -26,7 +26,7 @@ spec:
           command: [foresail, operator]
           args:
             - --name={{ include "foresail.name" . }}
-            - --listen=[::]:8080
+            - --listen=[::]:8080,0.0.0.0:8080
             - {{ printf "--log=%s" .Values.log.filter | quote }}
             - --log-format={{ .Values.log.format }}
             {{- if not .Values.prometheus.confineQueries }}
