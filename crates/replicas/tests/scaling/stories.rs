@@ -94,6 +94,18 @@ fn an_unannounced_leap_is_answered_at_once_and_a_lasting_fall_is_followed() {
 }
 
 #[test]
+fn one_incident_with_aftershocks_is_not_paid_for_all_day() {
+    let mut world = World::new();
+    world.run(6000, |slot| 45.0 * ripple(slot));
+    world.run(200, |slot| {
+        ripple(slot) * if matches!(slot - 6000, 0..8 | 37..41 | 150..161) { 360.0 } else { 45.0 }
+    });
+    let mut after = world.run(3000, |slot| 45.0 * ripple(slot));
+    after.sort_unstable();
+    assert!(after[2700] <= 6, "{}", after[2700]);
+}
+
+#[test]
 fn surges_that_keep_coming_unannounced_are_provided_for() {
     // About one in 150 steps, at no fixed interval.
     let surging = |slot: i64| ripple(slot) * if (slot / 5).pow(2) % 1009 % 30 == 7 { 145.0 } else { 45.0 };
