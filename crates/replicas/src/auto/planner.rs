@@ -28,6 +28,11 @@ const LARGEST_MISS: f64 = 0.3;
 /// be spent, but a deficit is only nudged at, because winning it back quickly is very dear.
 const FEEDBACK: f64 = 0.8;
 const MOST_TIGHTENING: f64 = 0.1;
+/// What even the top rung missed, no caution could have served. When that has used the allowance up,
+/// the top rung costs many times the demand for little, so a rung that does nearly as well is taken:
+/// within this factor of it, and this share of the allowance.
+const NEARLY_BEST: f64 = 1.5;
+const BESIDE_UNAVOIDABLE: f64 = 0.5;
 /// A young forecast's far tail is a guess, so caution is earned with the record's length in start-up
 /// times: p90 at first, p99 after 70 of them, and the top rung after 1,500.
 const UNEARNED: f64 = 2.2;
@@ -145,9 +150,10 @@ impl Planner {
         let allowed = (1.0 - serve) * self.demand + f64::EPSILON;
         let spent = self.followed.as_ref().map_or(1.0, |followed| followed.missed / allowed);
         let aim = allowed * (FEEDBACK * (1.0 - spent)).max(-MOST_TIGHTENING).exp();
+        let unavoidable = self.ladder.last().map_or(0.0, |top| top.missed);
+        let aim = aim.max(NEARLY_BEST * unavoidable + BESIDE_UNAVOIDABLE * allowed);
         match self.ladder.iter().position(|shadow| shadow.missed <= aim) {
-            None => rung(RUNGS - 1),
-            Some(0) => rung(0),
+            None | Some(0) => rung(0),
             Some(index) => {
                 let [above, below] =
                     [index - 1, index].map(|index| self.ladder[index].missed.max(1e-3 * aim));
