@@ -6,7 +6,11 @@ const CHART: &str = "deploy/helm/foresail";
 const NAMESPACE: &str = "foresail-e2e";
 const PROGRAMS: [&str; 2] = ["foresail", "foresail-e2e"];
 /// Two replicas test the election, and the tests read each decision from the log.
-const VALUES: &str = r#"{"replicas": 2, "image": {"tag": "dev"}, "log": {"format": "json", "filter": "info,foresail_cluster=debug"}}"#;
+const VALUES: &str = "
+replicas: 2
+image: {tag: dev}
+log: {format: json, filter: 'info,foresail_cluster=debug'}
+";
 
 pub fn run(shell: &Shell, filters: &[String]) -> anyhow::Result<()> {
     let prometheus =

@@ -87,7 +87,10 @@ impl Ahead {
         let (input, found) = (Input { name: &name, series }, forecaster.cycles());
         let report = report::Ahead { input, model: self.model, cycles: &found, predictions: &predictions };
         let json = || {
-            let row = |(slot, [p50, p90, p99]): (usize, &[f64; 3])| json!({"timestamp": series.time(slot), "p50": p50, "p90": p90, "p99": p99});
+            let row = |(slot, [p50, p90, p99]): (usize, &[f64; 3])| {
+                let timestamp = series.time(slot);
+                json!({"timestamp": timestamp, "p50": p50, "p90": p90, "p99": p99})
+            };
             let rows: Vec<_> = (series.len()..).zip(&predictions).map(row).collect();
             json!({"input": name, "model": self.model, "cycles": cycles(&found), "forecast": rows})
         };

@@ -106,7 +106,10 @@ impl Scored<'_> {
             (self.facts().html())
             (self.table().html())
             h2 { "Forecast against outcome" }
-            p { "Each forecast is drawn at the time that it was for. Where steps outnumber pixels, each line shows its peaks." }
+            p {
+                "Each forecast is drawn at the time that it was for. "
+                "Where steps outnumber pixels, each line shows its peaks."
+            }
             (chart(&self.input, self.warm_up..end, predicted).html())
             @if end - self.warm_up > CLOSE_UP {
                 h3 { "The last " (CLOSE_UP) " steps" }

@@ -163,7 +163,10 @@ impl Report<'_> {
         let around = slots.start.saturating_sub(CONTEXT)..(slots.end + CONTEXT).min(series.len());
         html! { section {
             h3 { (policy.title()) ", " (moment(series.time(slots.start))) }
-            p { (percent(incident.unserved / incident.demand)) " of demand went unserved for " (show(series.step().times(slots.len() as u64))) "." }
+            p {
+                (percent(incident.unserved / incident.demand)) " of demand went unserved for "
+                (show(series.step().times(slots.len() as u64))) "."
+            }
             (self.timeline(around, 140, ready).html())
         } }
     }

@@ -40,9 +40,13 @@ impl Table {
     pub fn html(&self) -> Markup {
         html! {
             div.scroll { table {
-                thead { tr { @for (index, cell) in self.header.iter().enumerate() { th.figure[index >= self.first_figure] { (cell) } } } }
+                thead { tr { @for (index, cell) in self.header.iter().enumerate() {
+                    th.figure[index >= self.first_figure] { (cell) }
+                } } }
                 tbody { @for row in &self.rows {
-                    tr { @for (index, cell) in row.iter().enumerate() { td.figure[index >= self.first_figure] { (cell) } } }
+                    tr { @for (index, cell) in row.iter().enumerate() {
+                        td.figure[index >= self.first_figure] { (cell) }
+                    } }
                 } }
             } }
         }

@@ -20,7 +20,12 @@ fn read(signal: &CpuSignal, pods: &[Pod]) -> Result<(Reading, f64), String> {
         let usage: Vec<_> = usage
             .map(|(name, _, used)| json!({"name": name, "usage": {"cpu": format!("{used}m")}}))
             .collect();
-        let metrics = json!({"metadata": {"name": index.to_string()}, "timestamp": now, "window": "15.2s", "containers": usage});
+        let metrics = json!({
+            "metadata": {"name": index.to_string()},
+            "timestamp": now,
+            "window": "15.2s",
+            "containers": usage,
+        });
         let containers = containers.iter().map(|(name, cores, _)| (name.to_string(), *cores)).collect();
         let view = PodView {
             name: index.to_string(),

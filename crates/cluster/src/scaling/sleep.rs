@@ -39,7 +39,11 @@ impl Sleep {
             let others =
                 fresh.finalizers().iter().map(String::as_str).filter(|&finalizer| finalizer != FINALIZER);
             let finalizers: Vec<&str> = others.chain(ours.then_some(FINALIZER)).collect();
-            let metadata = json!({"uid": policy.uid(), "resourceVersion": fresh.resource_version(), "finalizers": finalizers});
+            let metadata = json!({
+                "uid": policy.uid(),
+                "resourceVersion": fresh.resource_version(),
+                "finalizers": finalizers,
+            });
             timely(api.patch(&name, &PatchParams::default(), &Patch::Merge(json!({"metadata": metadata}))))
                 .await
         };

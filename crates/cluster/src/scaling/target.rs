@@ -83,7 +83,12 @@ impl Scalable {
     /// itself would take far wider rights, but a dry run that conflicts with one names it.
     pub async fn last_writer(&self) -> Option<String> {
         let spec = json!({"replicas": self.replicas().saturating_add(1)});
-        let scale = json!({"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {"name": self.name}, "spec": spec});
+        let scale = json!({
+            "apiVersion": "autoscaling/v1",
+            "kind": "Scale",
+            "metadata": {"name": self.name},
+            "spec": spec,
+        });
         let dry_run = PatchParams::apply(MANAGER).dry_run();
         let refusal = timely(self.api.patch_scale(&self.name, &dry_run, &Patch::Apply(scale))).await.err()?;
         let message = has_code(&refusal, 409).then(|| cause(&refusal))?;

@@ -44,8 +44,18 @@ impl Scripts {
                 json!({"metricName": name, "timestamp": format!("{now:.0}"), "value": value.to_string()});
             reply(json!({"apiVersion": VERSION, "kind": "ExternalMetricValueList", "items": [item]}))
         };
-        let resource = json!({"name": "demand", "namespaced": true, "kind": "ExternalMetricValueList", "verbs": ["get"]});
-        let resources = json!({"apiVersion": "v1", "kind": "APIResourceList", "groupVersion": VERSION, "resources": [resource]});
+        let resource = json!({
+            "name": "demand",
+            "namespaced": true,
+            "kind": "ExternalMetricValueList",
+            "verbs": ["get"],
+        });
+        let resources = json!({
+            "apiVersion": "v1",
+            "kind": "APIResourceList",
+            "groupVersion": VERSION,
+            "resources": [resource],
+        });
         let router = Router::new()
             .route(&format!("/apis/{VERSION}"), get(async move || reply(resources)))
             .route(&format!("/apis/{VERSION}/namespaces/{{namespace}}/{{name}}"), get(metric));
