@@ -189,6 +189,16 @@ pub fn applying(query: &str) -> String {
     )
 }
 
+/// From 40 to 110 and back every 70 s, with some noise.
+pub const WAVE: &str = "(40 + abs(2 * vector(time()) % 140 - 70) + (time() % 1009) ^ 2 % 13 / 4)";
+
+/// The part of a spec that applies [`WAVE`], with just enough history to train on. `more` goes beside the query.
+pub fn waving(more: &str) -> String {
+    format!(
+        "mode: Apply, history: 12m, startupTime: 6s, signals: [{{prometheus: {{query: '{WAVE}'{more}}}, capacity: 10}}]"
+    )
+}
+
 pub fn condition<'a>(status: &'a Value, kind: &str) -> &'a Value {
     status["conditions"]
         .as_array()

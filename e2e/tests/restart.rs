@@ -3,7 +3,7 @@
 use std::env;
 use std::time::Instant;
 
-use foresail_e2e::{Namespace, OPERATOR_NAMESPACE, SOON, applying, eventually, kubectl, run};
+use foresail_e2e::{Namespace, OPERATOR_NAMESPACE, SOON, applying, eventually, kubectl, run, waving};
 
 fn operator(words: &str) -> String {
     kubectl(&format!("--namespace {OPERATOR_NAMESPACE} {words}"))
@@ -36,6 +36,13 @@ fn history_and_counts_survive_a_new_leader_and_a_lost_prometheus() {
     namespace.idle_deployment("web", 1);
     namespace.policy("web", "web", &applying("vector(35)"));
     namespace.await_replicas("web", 4);
+    namespace.idle_deployment("neural", 1);
+    namespace.policy("neural", "neural", &format!("policy: prl, model: attention-bilstm, {}", waving("")));
+    let learned = || {
+        let signal = &namespace.status("neural")["signals"][0];
+        ["trainedUntil", "historySince"].map(|field| signal[field].clone())
+    };
+    let trained = eventually(2 * SOON, learned, |[until, _]| until.is_string());
     let history = || namespace.status("cpu")["signals"][0]["historySince"].take();
     let since = eventually(2 * SOON, history, |since| since.is_string());
 
@@ -56,8 +63,14 @@ fn history_and_counts_survive_a_new_leader_and_a_lost_prometheus() {
     namespace.policy("cpu", "cpu", "signals: [{cpu: {warmUp: 1s}}]");
     eventually(SOON, || namespace.status("cpu"), |status| status["observedGeneration"] == 2);
     assert_eq!(history(), since);
-    let uid = namespace.kubectl("get scalingpolicy cpu --output jsonpath={.metadata.uid}");
-    assert!(operator("get configmaps").contains(&uid));
-    namespace.kubectl("delete scalingpolicy cpu");
-    eventually(SOON, || operator("get configmaps"), |maps| !maps.contains(&uid));
+    eventually(SOON, || namespace.status("neural"), |status| status["signals"][0]["reason"] == "Learned");
+    assert_eq!(learned(), trained);
+    // The weights take three chunks beside the manifest.
+    for (policy, maps) in [("cpu", 1), ("neural", 4)] {
+        let uid =
+            namespace.kubectl(&format!("get scalingpolicy {policy} --output jsonpath={{.metadata.uid}}"));
+        assert_eq!(operator("get configmaps").matches(&uid).count(), maps);
+        namespace.kubectl(&format!("delete scalingpolicy {policy}"));
+        eventually(SOON, || operator("get configmaps"), |maps| !maps.contains(&uid));
+    }
 }

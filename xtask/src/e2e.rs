@@ -9,6 +9,7 @@ const PROGRAMS: [&str; 2] = ["foresail", "foresail-e2e"];
 const VALUES: &str = "
 replicas: 2
 image: {tag: dev}
+training: {schedule: '0 0 29 2 *', resources: {requests: {cpu: 10m}}}
 log: {format: json, filter: 'info,foresail_cluster=debug'}
 ";
 

@@ -12,11 +12,9 @@ use xshell::{Shell, cmd};
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Replay each series, and print the table of docs/benchmarks.md
-    Bench {
-        #[arg(required = true)]
-        files: Vec<PathBuf>,
-    },
+    /// Print a table of docs/benchmarks.md
+    #[command(subcommand)]
+    Bench(bench::Bench),
     /// Install the chart in the test cluster that KUBECONFIG names, and run the cluster tests
     E2e {
         /// Run only the tests whose names contain one of these
@@ -34,7 +32,7 @@ fn main() -> anyhow::Result<()> {
     let shell = &Shell::new()?;
     shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
     match Task::parse() {
-        Task::Bench { files } => bench::run(shell, &files),
+        Task::Bench(bench) => bench.run(shell),
         Task::E2e { filters } => e2e::run(shell, &filters),
         Task::Generate => verify::generate(shell),
         Task::Verify => verify::run(shell),

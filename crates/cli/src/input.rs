@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use foresail_forecast::fitted::Weights;
 use foresail_forecast::generate;
 use foresail_series::duration::{self, WEEK, show};
 use foresail_series::{Series, Step};
@@ -18,6 +19,27 @@ const QUERY_SPAN: Duration = Duration::from_secs(14 * 86_400);
 /// Prometheus' own default limit on a query.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
 
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Sample {
+    /// Two weeks of a web shop, by the minute
+    #[default]
+    Shop,
+    /// The bursts and jitter that PRL was published on, at 30s steps
+    BurstJitter,
+    /// A month in which the demand's size and cycles change
+    Drift,
+}
+
+impl Sample {
+    fn generate(self) -> (&'static str, Series) {
+        match self {
+            Self::Shop => ("a generated sample of a web shop's traffic", generate::sample()),
+            Self::BurstJitter => ("a generated sample of bursts and jitter", generate::burst_jitter()),
+            Self::Drift => ("a generated sample of a month of drift", generate::drift()),
+        }
+    }
+}
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct Source {
@@ -27,6 +49,12 @@ pub struct Source {
     /// The file's column to read, where it has several
     #[arg(long, value_name = "NAME", requires = "file")]
     column: Option<String>,
+    /// A further column of the file, or a further query, for the model to read; may be repeated
+    #[arg(long, value_name = "NAME|PROMQL")]
+    with: Vec<String>,
+    /// The generated sample to read [default: shop]
+    #[arg(long, value_enum, conflicts_with_all = ["file", "query"])]
+    sample: Option<Sample>,
     /// How to read dates such as 01/02/2026, where the file does not show it
     #[arg(long, value_name = "dmy|mdy", requires = "file")]
     date_order: Option<DateOrder>,
@@ -67,18 +95,25 @@ impl Source {
     }
 
     fn parsed_query(&self) -> Result<Option<Query>, BadQuery> {
-        self.query
-            .as_ref()
-            .map(|text| Query::new(text, None, self.max_age.unwrap_or(Query::DEFAULT_MAX_AGE)))
-            .transpose()
+        self.query.as_ref().map(|text| self.parse(text)).transpose()
+    }
+
+    fn parse(&self, query: &str) -> Result<Query, BadQuery> {
+        Query::new(query, None, self.max_age.unwrap_or(Query::DEFAULT_MAX_AGE))
     }
 
     /// What to call the history, and the history.
     pub fn read(&self) -> anyhow::Result<(String, Trace)> {
+        ensure!(
+            self.with.len() < Weights::MAX_COLUMNS,
+            "--with may be given {} times at most",
+            Weights::MAX_COLUMNS - 1
+        );
         let (name, trace) = match (&self.file, self.parsed_query()?.zip(self.prometheus.as_ref())) {
             (Some(path), _) => {
                 let options = file::Options {
                     column: self.column.clone(),
+                    inputs: self.with.clone(),
                     date_order: self.date_order,
                     decimal: self.decimal,
                     step: self.step,
@@ -89,8 +124,10 @@ impl Source {
                 (self.query.clone().unwrap_or_default(), self.fetch(&query, address)?)
             }
             (None, None) if self.step.is_some() => bail!("--step needs a file or a --query"),
+            (None, None) if !self.with.is_empty() => bail!("--with needs a file or a --query"),
             (None, None) => {
-                ("a generated sample of a web shop's traffic".to_owned(), generate::sample().into())
+                let (name, series) = self.sample.unwrap_or_default().generate();
+                (name.to_owned(), series.into())
             }
         };
         trace.warnings.iter().for_each(|warning| eprintln!("warning: {name}: {warning}"));
@@ -103,8 +140,11 @@ impl Source {
         let start = self.start.map_or_else(|| end.checked_sub(QUERY_SPAN), Ok)?;
         ensure!(start < end, "--start must be before --end");
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let inputs =
+            self.with.iter().map(|text| self.parse(text).with_context(|| format!("--with {text:?}")));
+        let (client, inputs) = (Prometheus::new(address)?, inputs.collect::<Result<Vec<_>, _>>()?);
         let history =
-            runtime.block_on(Prometheus::new(address)?.history(query, (start, end), step, QUERY_TIMEOUT))?;
+            runtime.block_on(client.history_with(query, &inputs, (start, end), step, QUERY_TIMEOUT))?;
         let warnings =
             history.doubt.iter().map(|doubt| format!("some steps are gaps, because {doubt}")).collect();
         Ok(Trace { warnings, ..history.series.into() })

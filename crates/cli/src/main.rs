@@ -1,10 +1,14 @@
 //! Arguments and wiring. Results go to standard output, and everything else to standard error.
 
+mod fitting;
 mod forecast;
+mod horizon;
 mod input;
 mod operator;
 mod output;
 mod replicas;
+mod scoring;
+mod train;
 
 use std::process::ExitCode;
 
@@ -19,6 +23,9 @@ enum Command {
     Backtest(Backtest),
     /// Forecast the demand that follows a history
     Forecast(forecast::Ahead),
+    /// Fit a model's weights
+    #[command(subcommand)]
+    Train(Train),
     /// Run the Kubernetes operator
     Operator(operator::Operator),
     /// Print the custom resource definitions
@@ -32,7 +39,15 @@ enum Backtest {
     /// Compare Foresail's replica counts with HPA, KPA and perfect foresight, at equal service
     Replicas(replicas::Replicas),
     /// Score rolling forecasts against what happened
-    Forecast(forecast::Score),
+    Forecast(scoring::Score),
+}
+
+#[derive(Subcommand)]
+enum Train {
+    /// Train a forecaster on a file or a Prometheus query, and write its weights
+    Forecaster(train::Forecaster),
+    /// Retrain the models of a cluster's policies, and offer the better ones to the operator
+    Policies(operator::Retraining),
 }
 
 fn run(command: Command) -> anyhow::Result<()> {
@@ -40,6 +55,8 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Backtest(Backtest::Replicas(command)) => command.run(),
         Command::Backtest(Backtest::Forecast(command)) => command.run(),
         Command::Forecast(command) => command.run(),
+        Command::Train(Train::Forecaster(command)) => command.run(),
+        Command::Train(Train::Policies(command)) => command.run(),
         Command::Operator(command) => command.run(),
         Command::Crds => output::print(serde_saphyr::to_string_multiple(&foresail_api::crds())?),
         Command::Completions { shell } => {

@@ -1,9 +1,9 @@
-//! `foresail operator`
+//! `foresail operator` and `foresail train policies`
 
 use std::io::IsTerminal;
 use std::net::SocketAddr;
 
-use foresail_cluster::Config;
+use foresail_cluster::{Access, Config, Site};
 use foresail_sources::prometheus::Prometheus;
 use tracing_subscriber::EnvFilter;
 
@@ -14,25 +14,19 @@ enum LogFormat {
 }
 
 #[derive(clap::Args)]
-pub struct Operator {
+struct Installation {
     /// The Prometheus that policies query; without one, only CPU signals work
     #[arg(long, value_name = "URL", env = "PROMETHEUS_URL", hide_env_values = true)]
     prometheus: Option<String>,
     /// Let a policy's query see series of every namespace
     #[arg(long)]
     unconfined_queries: bool,
-    /// Where to serve /metrics, /healthz and /readyz; of several, the first that can be bound
-    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_delimiter = ',')]
-    listen: Vec<SocketAddr>,
     /// Names the lease and the checkpoints; replicas of one operator share it
     #[arg(long, default_value = "foresail")]
     name: String,
     /// Where the lease and the checkpoints are kept [default: the pod's or the kubeconfig's]
     #[arg(long)]
     namespace: Option<String>,
-    /// Starts this replica's name in the lease and in events
-    #[arg(long, env = "POD_NAME", default_value = "foresail")]
-    identity: String,
     /// What to log, such as `info,foresail_cluster=debug` for every decision
     #[arg(long, value_name = "FILTER", env = "RUST_LOG", default_value = "info")]
     log: String,
@@ -41,8 +35,9 @@ pub struct Operator {
     log_format: LogFormat,
 }
 
-impl Operator {
-    pub fn run(self) -> anyhow::Result<()> {
+impl Installation {
+    /// Starts the log.
+    fn open(self) -> anyhow::Result<Site> {
         let log = tracing_subscriber::fmt()
             .with_env_filter(EnvFilter::try_new(&self.log)?)
             .with_writer(std::io::stderr);
@@ -50,19 +45,49 @@ impl Operator {
             LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).with_target(false).init(),
             LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
         }
+        let prometheus =
+            self.prometheus.as_deref().filter(|url| !url.is_empty()).map(Prometheus::new).transpose()?;
+        let access = Access { prometheus, confine_queries: !self.unconfined_queries };
+        Ok(Site { name: self.name, namespace: self.namespace, access })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Retraining {
+    /// Retrain only this policy
+    #[arg(long, value_name = "NAMESPACE/NAME")]
+    only: Option<String>,
+    #[command(flatten)]
+    installation: Installation,
+}
+
+impl Retraining {
+    pub fn run(self) -> anyhow::Result<()> {
+        let site = self.installation.open()?;
+        anyhow::ensure!(site.access.prometheus.is_some(), "training needs --prometheus");
+        Ok(tokio::runtime::Runtime::new()?.block_on(foresail_cluster::retrain(site, self.only))?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Operator {
+    /// Where to serve /metrics, /healthz and /readyz; of several, the first that can be bound
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_delimiter = ',')]
+    listen: Vec<SocketAddr>,
+    /// Starts this replica's name in the lease and in events
+    #[arg(long, env = "POD_NAME", default_value = "foresail")]
+    identity: String,
+    #[command(flatten)]
+    installation: Installation,
+}
+
+impl Operator {
+    pub fn run(self) -> anyhow::Result<()> {
         let config = Config {
-            name: self.name,
-            namespace: self.namespace,
+            site: self.installation.open()?,
             // Two processes must never share an identity, or both would lead.
             identity: format!("{}_{:x}", self.identity, jiff::Timestamp::now().as_nanosecond()),
             listen: self.listen,
-            prometheus: self
-                .prometheus
-                .as_deref()
-                .filter(|url| !url.is_empty())
-                .map(Prometheus::new)
-                .transpose()?,
-            confine_queries: !self.unconfined_queries,
         };
         let runtime = tokio::runtime::Runtime::new()?;
         let result = runtime.block_on(foresail_cluster::run(config));

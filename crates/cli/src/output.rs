@@ -2,16 +2,29 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use foresail_sources::file::Trace;
-
-use crate::input::Source;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
+pub enum Format {
     Table,
     Json,
+}
+
+impl Format {
+    pub fn print(
+        self,
+        text: impl FnOnce() -> String,
+        json: impl FnOnce() -> serde_json::Value,
+    ) -> anyhow::Result<()> {
+        match self {
+            Self::Table => print(text()),
+            Self::Json => print(format!("{:#}\n", json())),
+        }
+    }
 }
 
 #[derive(clap::Args)]
@@ -26,22 +39,6 @@ pub struct Output {
 }
 
 impl Output {
-    /// Refuses, before any work is done, to write over the input or to write two results to one file.
-    pub fn check(&self, source: &Source, rows: Option<&PathBuf>) -> anyhow::Result<()> {
-        let files: Vec<&PathBuf> =
-            [source.file.as_ref(), self.report.as_ref(), rows].into_iter().flatten().collect();
-        for (index, file) in files.iter().enumerate() {
-            let same =
-                |other: &&PathBuf| other == file || same_file::is_same_file(other, file).unwrap_or(false);
-            ensure!(
-                !files[..index].iter().any(same),
-                "{} is named twice, and would be overwritten",
-                file.display()
-            );
-        }
-        Ok(())
-    }
-
     pub fn show(
         &self,
         text: impl FnOnce() -> String,
@@ -50,13 +47,36 @@ impl Output {
     ) -> anyhow::Result<()> {
         // The page comes first, so that a closed pipe cannot lose it; its failure comes last, for the same reason.
         let written = self.report.as_ref().map(|path| write(path, html()).map(|()| path)).transpose();
-        match self.format {
-            Format::Table => print(text())?,
-            Format::Json => print(format!("{:#}\n", json()))?,
-        }
+        self.format.print(text, json)?;
         written?.inspect(|path| eprintln!("wrote {}", path.display()));
         Ok(())
     }
+}
+
+/// Refuses, before any work is done, to write over an input or to write two results to one file.
+pub fn distinct<const N: usize>(files: [&Option<PathBuf>; N]) -> anyhow::Result<()> {
+    let files: Vec<&PathBuf> = files.into_iter().flatten().collect();
+    for (index, file) in files.iter().enumerate() {
+        let same = |other: &&PathBuf| other == file || same_file::is_same_file(other, file).unwrap_or(false);
+        ensure!(
+            !files[..index].iter().any(same),
+            "{} is named twice, and would be overwritten",
+            file.display()
+        );
+    }
+    Ok(())
+}
+
+/// Shown on a terminal only, and gone once dropped.
+pub fn progress(length: usize, unit: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {prefix}, {elapsed} {msg}")
+        .expect("it is well formed");
+    let bar = ProgressBar::new(length as u64)
+        .with_style(style)
+        .with_prefix(unit)
+        .with_finish(ProgressFinish::AndClear);
+    bar.enable_steady_tick(Duration::from_millis(200));
+    bar
 }
 
 /// A reader that has had enough, such as `head`, is no error.

@@ -6,20 +6,23 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use foresail_forecast::Model;
-use foresail_replicas::Settings;
-use foresail_replicas::replay::{HpaMetric, Policy, Replay};
+use foresail_replicas::replay::{Entry, HpaMetric, Policy, Replay};
+use foresail_replicas::{Method, Settings};
 use foresail_report::Input;
 use foresail_report::replicas::Report;
 use foresail_series::Series;
 use foresail_series::duration::{self, DAY};
-use foresail_series::text::number;
+use foresail_series::text::{number, parse_share};
 use serde_json::json;
 
+use crate::fitting::{Fitting, check_use, given_model};
 use crate::input::{Source, WarmUp};
 use crate::output::{self, Output};
 
 /// With no capacity given, the mean demand fills about this many replicas.
 const TYPICAL_REPLICAS: f64 = 20.0;
+/// Modelled requests time out after ten service times, and an overload must count as slow.
+const MOST_SLACK: f64 = 5.0;
 
 #[derive(clap::Args)]
 pub struct Replicas {
@@ -38,9 +41,25 @@ pub struct Replicas {
     /// The most replicas
     #[arg(long, default_value_t = 10_000, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     max: u32,
-    /// The forecasting model
-    #[arg(long, default_value_t)]
-    model: Model,
+    /// The policy to put beside the others, and whose decisions to write
+    #[arg(long, default_value = "auto", value_parser = PossibleValuesParser::new(Policy::ALL.map(Policy::name))
+        .try_map(|name| Policy::ALL.into_iter().find(|policy| policy.name() == name).ok_or("no such policy")))]
+    policy: Policy,
+    /// The policy's forecasting model [default: auto; te-tcn for prl, lstm for lstm]
+    #[arg(long)]
+    model: Option<Model>,
+    /// Run the policy without Foresail's safety rules, as it was published
+    #[arg(long)]
+    unguarded: bool,
+    /// For lstm: the share of a replica's capacity that the forecast may fill [default: 70%]
+    #[arg(long, value_name = "PERCENT", value_parser = threshold)]
+    threshold: Option<f64>,
+    /// How long a request takes when it need not wait
+    #[arg(long, value_name = "DURATION", default_value = "100ms", value_parser = duration::parse)]
+    service_time: Duration,
+    /// The mean response time to keep within [default: twice the service time]
+    #[arg(long, value_name = "DURATION", value_parser = duration::parse)]
+    objective: Option<Duration>,
     /// What the modelled HPA scales on: the demand itself, or a utilization that saturates as CPU does
     #[arg(long, default_value = "demand", value_parser = PossibleValuesParser::new(["demand", "utilization"])
         .map(|name| if name == "demand" { HpaMetric::Demand } else { HpaMetric::Utilization }))]
@@ -48,20 +67,22 @@ pub struct Replicas {
     #[command(flatten)]
     warm_up: WarmUp,
     #[command(flatten)]
+    fitting: Fitting,
+    #[command(flatten)]
     source: Source,
     #[command(flatten)]
     output: Output,
     /// Write the count decided after each input row, as CSV
     #[arg(long, value_name = "FILE.csv")]
     decisions: Option<PathBuf>,
-    /// Whose decisions to write
-    #[arg(long, default_value = "auto", value_parser = PossibleValuesParser::new(Policy::ALL.map(Policy::name))
-        .try_map(|name| Policy::ALL.into_iter().find(|policy| policy.name() == name).ok_or("no such policy")))]
-    policy: Policy,
 }
 
-fn positive(text: &str) -> anyhow::Result<f64> {
+pub fn positive(text: &str) -> anyhow::Result<f64> {
     text.parse().ok().filter(|value| (1e-12..1e24).contains(value)).context("give a number above zero")
+}
+
+fn threshold(text: &str) -> anyhow::Result<f64> {
+    parse_share(text).filter(|share| (0.05..=1.0).contains(share)).context("give a percentage from 5 to 100")
 }
 
 /// Rounded to two digits, since it is a guess.
@@ -75,7 +96,16 @@ impl Replicas {
     pub fn run(self) -> anyhow::Result<()> {
         ensure!(self.min <= self.max, "--min must not be above --max");
         ensure!(self.startup <= DAY, "--startup must be at most 1d");
-        self.output.check(&self.source, self.decisions.as_ref())?;
+        let method = self.policy.method().unwrap_or_default();
+        ensure!(self.threshold.is_none() || method == Method::Lstm, "--threshold is for --policy lstm");
+        let slack = self
+            .objective
+            .map_or(Settings::DEFAULT_SLACK, |objective| objective.div_duration_f64(self.service_time));
+        ensure!(
+            !self.service_time.is_zero() && slack > 1.0 && slack <= MOST_SLACK,
+            "--objective must be above --service-time, and at most {MOST_SLACK} times it"
+        );
+        output::distinct([&self.source.file, &self.fitting.weights, &self.output.report, &self.decisions])?;
         let (name, trace) = self.source.read()?;
         let demand = &trace.series;
         let capacity = self.capacity.map_or_else(|| typical_capacity(demand), Ok)?;
@@ -88,21 +118,26 @@ impl Replicas {
             );
         }
 
-        let lag = self.source.lag();
+        let (lag, warm_up) = (self.source.lag(), self.warm_up.slots(demand)?);
+        let upkeep = &self.fitting.upkeep(demand, warm_up)?;
+        let model = self.model.or(given_model(upkeep)).unwrap_or(method.model());
+        check_use(&[model], demand, self.fitting.is_set())?;
         let settings = &Settings {
+            method,
+            model,
             serve: self.serve,
+            threshold: self.threshold.unwrap_or(Settings::DEFAULT_THRESHOLD),
+            slack,
             ..Settings::new(demand.step(), self.startup + lag, self.min, self.max)
         };
-        let warm_up = self.warm_up.slots(demand)?;
+        let (guarded, service_time, hpa_metric) = (!self.unguarded, self.service_time, self.hpa_metric);
         let replay =
-            &Replay { demand, capacity, settings, model: self.model, hpa_metric: self.hpa_metric, warm_up };
-        let comparison = &replay.compare(self.output.report.is_some());
+            &Replay { demand, capacity, settings, upkeep, guarded, service_time, hpa_metric, warm_up };
+        let comparison = &replay.compare(self.output.report.is_some())?;
         if let Some(path) = &self.decisions {
-            let replicas = &comparison.entry(self.policy).replicas;
-            let reason =
-                |slot: usize| if self.policy == Policy::Auto { comparison.reasons[slot] } else { "" };
+            let Entry { replicas, reasons, .. } = comparison.entry(self.policy);
             output::write_rows(path, "replicas,reason", &trace, |slot| {
-                format!("{},{}", replicas[slot], reason(slot))
+                format!("{},{}", replicas[slot], reasons.get(slot).unwrap_or(&""))
             })?;
         }
 
@@ -119,6 +154,8 @@ impl Replicas {
                 "startupSeconds": self.startup.as_secs_f64(),
                 "lagSeconds": lag.as_secs_f64(),
                 "serve": self.serve,
+            "model": model,
+            "fits": comparison.fits,
                 "policies": comparison.entries,
                 "verdict": comparison.verdict(),
                 "summary": comparison.verdict().to_string(),

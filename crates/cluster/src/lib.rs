@@ -11,7 +11,8 @@ mod store;
 
 use std::time::Duration;
 
-pub use operator::{Config, Error, run};
+pub use operator::{Config, Error, Site, run};
+pub use scaling::{Access, retrain};
 
 /// The name on our writes and events.
 const MANAGER: &str = "foresail";

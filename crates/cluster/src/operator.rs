@@ -3,7 +3,6 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use foresail_sources::prometheus::Prometheus;
 use kube::{Api, Client};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
@@ -12,21 +11,35 @@ use tokio_util::sync::CancellationToken;
 
 use crate::lease::Candidate;
 use crate::metrics::Metrics;
-use crate::scaling::{self, Context};
+use crate::scaling::{self, Access, Context};
+use crate::store::Store;
 use crate::{cause, server};
 
-pub struct Config {
+/// What the operator and its training jobs share.
+pub struct Site {
     /// Names the lease and the checkpoints. Replicas of one operator share it.
     pub name: String,
     /// Where those are kept. By default, the namespace of the pod or of the kubeconfig's context.
     pub namespace: Option<String>,
+    pub access: Access,
+}
+
+impl Site {
+    fn namespace<'a>(&'a self, client: &'a Client) -> &'a str {
+        self.namespace.as_deref().unwrap_or(client.default_namespace())
+    }
+
+    pub(crate) fn store(&self, client: &Client) -> Store {
+        Store::new(Api::namespaced(client.clone(), self.namespace(client)), self.name.clone())
+    }
+}
+
+pub struct Config {
+    pub site: Site,
     /// Tells this replica from the others.
     pub identity: String,
     /// The first of these that can be bound is used.
     pub listen: Vec<SocketAddr>,
-    pub prometheus: Option<Prometheus>,
-    /// Whether a policy's query sees only its own namespace.
-    pub confine_queries: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +48,12 @@ pub enum Error {
     Cluster(#[source] kube::Error),
     #[error("cannot listen on {0:?}")]
     Listen(Vec<SocketAddr>, #[source] std::io::Error),
+    #[error("cannot list the policies: {0}")]
+    Policies(String),
+    #[error("there is no policy {0:?}")]
+    NoPolicy(String),
+    #[error("policies that could not be retrained: {0}")]
+    Retraining(usize),
     #[error("cannot handle signals")]
     Signals(#[source] std::io::Error),
 }
@@ -54,10 +73,10 @@ pub async fn run(config: Config) -> Result<(), Error> {
     let (metrics, synced) = (Arc::new(Metrics::default()), CancellationToken::new());
     tokio::spawn(axum::serve(listener, server::router(metrics.clone(), synced.clone())).into_future());
 
-    let namespace = config.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
+    let namespace = config.site.namespace(&client).to_owned();
     tracing::info!(version = env!("CARGO_PKG_VERSION"), namespace, listen, "starting");
     let (leading, is_leading) = watch::channel(false);
-    let context = Arc::new(Context::new(&client, &config, &namespace, metrics, is_leading, stopping.clone()));
+    let context = Arc::new(Context::new(&client, &config, metrics, is_leading, stopping.clone()));
     // An operator that cannot see the cluster must not take the lease from one that can.
     if stopping.run_until_cancelled(context.synced()).await.is_none() {
         return Ok(());
@@ -65,7 +84,8 @@ pub async fn run(config: Config) -> Result<(), Error> {
     synced.cancel();
 
     // The lease is renewed until every policy has saved its state, and only then given up.
-    let mut candidate = Candidate::new(Api::namespaced(client, &namespace), config.name, config.identity);
+    let mut candidate =
+        Candidate::new(Api::namespaced(client, &namespace), config.site.name, config.identity);
     tokio::select! {
         () = candidate.campaign(&leading) => {}
         () = scaling::supervise(context) => {}

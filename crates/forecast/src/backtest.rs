@@ -1,9 +1,9 @@
-//! Rolling forecasts over a series, each made from the past alone, and their scores.
+//! Rolling forecasts over a series, each made from the past alone.
 
-use foresail_series::Series;
-use foresail_series::stats::pinball;
-use serde::Serialize;
+use foresail_series::{Series, Slot};
+use rayon::prelude::*;
 
+use crate::fitted::{Coach, Fits, Untrained, Upkeep};
 use crate::{Cycle, Forecaster, Model, Quantiles};
 
 /// The levels that users are shown.
@@ -17,73 +17,57 @@ pub fn prediction(quantiles: &Quantiles) -> Prediction {
 }
 
 pub struct Backtest {
+    pub model: Model,
     pub horizon: u32,
     /// For each slot, the forecast made there for `horizon` steps later. `None` in a gap.
     pub predictions: Vec<Option<Prediction>>,
     pub cycles: Vec<Cycle>,
+    pub fits: Option<Fits>,
 }
 
-#[derive(Clone, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Scores {
-    pub forecasts: usize,
-    pub mae: f64,
-    pub last_value_mae: f64,
-    pub rmse: f64,
-    /// The mean over [`LEVELS`].
-    pub pinball: f64,
-    /// The share of outcomes at or below each of [`LEVELS`].
-    pub coverage: [f64; 3],
-}
-
-/// A model that has seen all of `series`, and adapted to `horizon` on the way.
-pub fn fitted(model: Model, series: &Series, horizon: u32) -> Box<dyn Forecaster> {
-    let mut forecaster = model.start(series.step());
+/// Shows `series` to a new model, which adapts to `horizon`, and calls `then` after each row.
+pub fn follow(
+    model: Model,
+    upkeep: &Upkeep,
+    series: &Series,
+    horizon: u32,
+    mut then: impl FnMut(Slot, &dyn Forecaster),
+) -> Result<(Box<dyn Forecaster>, Option<Fits>), Untrained> {
+    let (mut forecaster, mut coach) = (model.start(series.step()), Coach::new(model, upkeep));
     forecaster.focus(horizon);
-    series.measured().for_each(|(slot, value)| forecaster.observe(slot, &[value]));
-    forecaster
+    for (slot, row) in series.rows() {
+        coach.attend(slot, &mut *forecaster);
+        forecaster.observe(slot, &row);
+        then(slot, &*forecaster);
+    }
+    let fits = coach.finish(&*forecaster)?;
+    Ok((forecaster, fits))
 }
 
 impl Backtest {
-    pub fn run(model: Model, series: &Series, horizon: u32) -> Self {
-        let mut forecaster = model.start(series.step());
-        forecaster.focus(horizon);
-        let predict = |(slot, value): (i64, Option<f64>)| {
-            forecaster.observe(slot, &[value?]);
-            forecaster.predict(&[horizon])?.first().map(prediction)
-        };
-        let predictions = (0..).zip(series.iter()).map(predict).collect();
-        Self { horizon, predictions, cycles: forecaster.cycles() }
+    pub fn run(model: Model, upkeep: &Upkeep, series: &Series, horizon: u32) -> Result<Self, Untrained> {
+        let mut predictions = vec![None; series.len()];
+        let (forecaster, fits) = follow(model, upkeep, series, horizon, |slot, forecaster| {
+            predictions[slot as usize] = forecaster.predict(&[horizon]).map(|ahead| prediction(&ahead[0]));
+        })?;
+        Ok(Self { model, horizon, predictions, cycles: forecaster.cycles(), fits })
     }
 
-    /// Scores the forecasts made from slot `from` on. `None` if none of them has an outcome.
-    pub fn score(&self, series: &Series, from: usize) -> Option<Scores> {
-        let (mut count, mut sums, mut covered) = (0, [0.0; 4], [0.0; 3]);
-        for (slot, prediction) in self.predictions.iter().enumerate().skip(from) {
-            let outcome = series.get(slot + self.horizon as usize);
-            let (Some(prediction), Some(last), Some(actual)) = (prediction, series.get(slot), outcome) else {
-                continue;
-            };
-            let loss = LEVELS
-                .iter()
-                .zip(prediction)
-                .map(|(&level, &value)| pinball(level, value, actual))
-                .sum::<f64>();
-            let miss = actual - prediction[0];
-            let terms = [miss.abs(), (actual - last).abs(), miss * miss, loss / LEVELS.len() as f64];
-            sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term);
-            covered.iter_mut().zip(prediction).for_each(|(sum, &value)| *sum += f64::from(actual <= value));
-            count += 1;
-        }
-        let [mae, last_value_mae, square, pinball] = sums.map(|sum| sum / count as f64);
-        let coverage = covered.map(|sum| sum / count as f64);
-        (count > 0).then(|| Scores {
-            forecasts: count,
-            mae,
-            last_value_mae,
-            rmse: square.sqrt(),
-            pinball,
-            coverage,
-        })
+    /// Side by side, on all cores. No model's result depends on another's, or on the number of cores.
+    pub fn run_all(
+        models: &[Model],
+        upkeep: &Upkeep,
+        series: &Series,
+        horizon: u32,
+        finished: impl Fn() + Sync,
+    ) -> Result<Vec<Self>, Untrained> {
+        let run = |&model: &Model| Self::run(model, upkeep, series, horizon).inspect(|_| finished());
+        models.par_iter().with_max_len(1).map(run).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// Each forecast made from slot `from` on that has an outcome, with it.
+    pub(crate) fn outcomes(&self, series: &Series, from: usize) -> Vec<(Prediction, f64)> {
+        let outcome = |slot: usize| self.predictions[slot].zip(series.get(slot + self.horizon as usize));
+        (from..self.predictions.len()).filter_map(outcome).collect()
     }
 }

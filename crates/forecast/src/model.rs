@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Quantiles;
 use crate::auto::Auto;
+use crate::fitted::Trainee;
+use crate::point::Point;
 
 /// A model of one stream. It must be deterministic, and its state must stay bounded.
 pub trait Forecaster: Send + Sync {
@@ -25,7 +27,16 @@ pub trait Forecaster: Send + Sync {
         Vec::new()
     }
 
-    /// Everything learned so far, for [`Model::restore`].
+    /// The part that has weights fitted to this workload, if there is one.
+    fn trainee(&self) -> Option<&Trainee> {
+        None
+    }
+
+    fn trainee_mut(&mut self) -> Option<&mut Trainee> {
+        None
+    }
+
+    /// Everything learned so far but those weights, for [`Model::restore`].
     fn save(&self) -> Vec<u8>;
 }
 
@@ -46,26 +57,64 @@ pub struct BadState;
 pub enum Model {
     #[default]
     Auto,
+    Lstm,
+    TeTcn,
+    AttentionBilstm,
+    Gru,
+    FeedForward,
+    Autoregressive,
+    SeasonalNaive,
+    LastValue,
 }
 
 impl Model {
-    pub const ALL: &[Self] = &[Self::Auto];
+    pub const ALL: [Self; 9] = [
+        Self::Auto,
+        Self::Lstm,
+        Self::TeTcn,
+        Self::AttentionBilstm,
+        Self::Gru,
+        Self::FeedForward,
+        Self::Autoregressive,
+        Self::SeasonalNaive,
+        Self::LastValue,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Auto => "auto",
+            Self::Lstm => "lstm",
+            Self::TeTcn => "te-tcn",
+            Self::AttentionBilstm => "attention-bilstm",
+            Self::Gru => "gru",
+            Self::FeedForward => "feed-forward",
+            Self::Autoregressive => "autoregressive",
+            Self::SeasonalNaive => "seasonal-naive",
+            Self::LastValue => "last-value",
         }
+    }
+
+    /// Whether it has weights that are fitted to each workload.
+    pub fn is_fitted(self) -> bool {
+        !matches!(self, Self::Auto | Self::SeasonalNaive | Self::LastValue)
+    }
+
+    /// Whether it reads columns beside the demand.
+    pub fn takes_inputs(self) -> bool {
+        self.is_fitted() && self != Self::TeTcn
     }
 
     pub fn start(self, step: Step) -> Box<dyn Forecaster> {
         match self {
             Self::Auto => Box::new(Auto::new(step)),
+            _ => Box::new(Point::new(self, step)),
         }
     }
 
     pub fn restore(self, state: &[u8]) -> Result<Box<dyn Forecaster>, BadState> {
         match self {
             Self::Auto => Ok(Box::new(Auto::restore(state)?)),
+            _ => Ok(Box::new(Point::restore(state)?)),
         }
     }
 }

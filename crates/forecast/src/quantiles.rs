@@ -32,7 +32,7 @@ impl Quantiles {
     /// Capacity is bought in the upper tail, so most levels lie there.
     pub const LEVELS: [f64; Self::COUNT] =
         [0.01, 0.1, 0.3, 0.5, 0.7, 0.82, 0.9, 0.96, 0.99, 0.997, 0.999, 0.9997];
-    const MEDIAN: usize = 3;
+    pub(crate) const MEDIAN: usize = 3;
 
     /// Takes the values at [`Self::LEVELS`]. Crossed ones are put in order, and none is below zero.
     pub fn new(values: [f64; Self::COUNT]) -> Self {

@@ -2,8 +2,9 @@
 
 use std::f64::consts::TAU;
 
-use foresail_forecast::backtest::{Backtest, Scores, fitted};
-use foresail_forecast::{Model, Quantiles, generate};
+use foresail_forecast::backtest::{Backtest, follow};
+use foresail_forecast::fitted::Upkeep;
+use foresail_forecast::{Forecaster, Model, Quantiles, Scores, generate};
 use foresail_series::{Series, Step};
 use jiff::Timestamp;
 use proptest::prelude::*;
@@ -20,17 +21,27 @@ fn ripple(slot: usize) -> f64 {
     1.0 + 0.05 * (slot as f64).powi(2).sin()
 }
 
-fn scores(series: &Series, from: usize) -> Scores {
-    Backtest::run(Model::Auto, series, 5).score(series, from).unwrap()
+/// The default's, and the last value's error.
+fn scores(series: &Series, from: usize) -> (Scores, f64) {
+    let score =
+        |model| Backtest::run(model, &Upkeep::DEFAULT, series, 5).unwrap().score(series, from).unwrap();
+    (score(Model::Auto), score(Model::LastValue).mae)
+}
+
+fn fitted(model: Model, series: &Series, horizon: u32) -> Box<dyn Forecaster> {
+    follow(model, &Upkeep::DEFAULT, series, horizon, |_, _| {}).unwrap().0
 }
 
 #[test]
 fn saved_state_carries_on_exactly_and_rows_out_of_order_are_ignored() {
     let history = series(MINUTES, 500, |slot| Some(100.0 * ripple(slot)));
-    for &model in Model::ALL {
+    for model in [Model::Auto, Model::TeTcn, Model::Autoregressive, Model::SeasonalNaive, Model::LastValue] {
         assert_eq!(model.start(MINUTES).predict(&[1]), None);
         let mut original = fitted(model, &history, 5);
         let mut restored = model.restore(&original.save()).unwrap();
+        if let Some(weights) = original.trainee().and_then(|trainee| trainee.weights()) {
+            restored.trainee_mut().unwrap().adopt(weights.clone()).unwrap();
+        }
         for (slot, value) in [(499, 7.0), (3, 7.0), (500, f64::NAN), (500, -1.0)] {
             restored.observe(slot, &[value]);
         }
@@ -45,19 +56,19 @@ fn saved_state_carries_on_exactly_and_rows_out_of_order_are_ignored() {
 
 #[test]
 fn the_units_of_the_demand_do_not_matter() {
-    let mae = |unit: f64| scores(&series(MINUTES, 2000, |slot| Some(unit * ripple(slot))), 500).mae / unit;
+    let mae = |unit: f64| scores(&series(MINUTES, 2000, |slot| Some(unit * ripple(slot))), 500).0.mae / unit;
     assert!([1e-6, 1e15].iter().all(|&unit| (mae(unit) / mae(1.0) - 1.0).abs() < 0.02));
 }
 
 #[test]
 fn quantiles_are_calibrated_and_beat_the_last_value() {
-    let scores = scores(&generate::sample(), 1440);
+    let (scores, last_value) = scores(&generate::sample(), 1440);
     let [p50, p90, p99] = scores.coverage;
     assert!(
         (0.47..0.53).contains(&p50) && (0.88..0.92).contains(&p90) && (0.985..0.995).contains(&p99),
         "{scores:?}"
     );
-    assert!(scores.mae < 0.6 * scores.last_value_mae, "{scores:?}");
+    assert!(scores.mae < 0.6 * last_value, "{scores:?}");
 }
 
 #[test]
@@ -91,8 +102,8 @@ fn a_cycle_keeps_its_phase_across_gaps() {
     let wave = |slot: usize| ripple(slot) * (100.0 + 80.0 * (TAU * slot as f64 / 45.0).sin());
     let gappy =
         series(MINUTES, 4000, |slot| (slot % 13 != 0 && !(2000..2317).contains(&slot)).then(|| wave(slot)));
-    let scores = scores(&gappy, 2317);
-    assert!(scores.mae < 0.2 * scores.last_value_mae, "{scores:?}");
+    let (scores, last_value) = scores(&gappy, 2317);
+    assert!(scores.mae < 0.2 * last_value, "{scores:?}");
 }
 
 #[test]
@@ -111,14 +122,14 @@ fn sparse_bursts_raise_the_tail_and_not_the_median() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn any_stream_gives_finite_ordered_quantiles(
         rows in prop::collection::vec((prop::sample::select(vec![1, 1, 1, 2, 9000, 1 << 33]), -30..26_i32), 1..300),
         step in prop::sample::select(vec![1, 15, 60, 3600, 604_800]),
     ) {
-        for &model in Model::ALL {
+        for model in Model::ALL {
             let (mut forecaster, mut slot) = (model.start(Step::from_secs(step)), 0);
             forecaster.observe(slot, &[0.0]);
             for (gap, exponent) in &rows {

@@ -1,3 +1,5 @@
+use crate::lanes::vectorised;
+
 /// Adam (Kingma and Ba, 2015) with decoupled weight decay.
 #[derive(Clone, Debug)]
 pub struct Adam {
@@ -22,16 +24,25 @@ impl Adam {
         let square_scale = (1.0 - SQUARE_DECAY.powi(self.steps)).recip();
         let kept = 1.0 - rate * self.weight_decay;
         let state = self.moments.iter_mut().zip(&mut self.squares);
-        for ((parameter, slope), (moment, square)) in parameters.iter_mut().zip(gradient).zip(state) {
+        vectorised!(_ => for ((parameter, slope), (moment, square)) in parameters.iter_mut().zip(gradient).zip(state) {
             *moment = flushed(MOMENT_DECAY * *moment + (1.0 - MOMENT_DECAY) * slope);
             *square = flushed(SQUARE_DECAY * *square + (1.0 - SQUARE_DECAY) * slope * slope);
             *parameter =
                 kept * *parameter - moment_scale * *moment / ((*square * square_scale).sqrt() + EPSILON);
-        }
+        });
+    }
+}
+
+/// Shortens `gradient` to a length of at most `longest`.
+pub fn clip(gradient: &mut [f32], longest: f32) {
+    let length = faer::ColRef::from_slice(gradient).norm_l2();
+    if length > longest {
+        gradient.iter_mut().for_each(|slope| *slope *= longest / length);
     }
 }
 
 /// The state of a dead unit decays into subnormal numbers, on which processors are far slower.
+#[inline(always)]
 fn flushed(value: f32) -> f32 {
     if value.abs() < 1e-30 { 0.0 } else { value }
 }

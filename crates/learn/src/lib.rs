@@ -1,13 +1,19 @@
 //! The layers, optimiser and weight files behind Foresail's learned models.
 //!
-//! A batch is a flat slice with one sample after another. Every backward pass is written out, and
-//! checked against finite differences.
+//! A network's inputs and outputs are flat slices with one sample after another. Between layers, a
+//! sequence is one step after another, each holding the whole batch. Every backward pass is written
+//! out, and checked against finite differences.
 
 mod adam;
-mod dense;
-mod mlp;
+mod buffer;
+mod lanes;
+pub mod layers;
+mod matrix;
+pub mod nets;
+mod network;
 mod weights;
 
-pub use adam::Adam;
-pub use mlp::{Mlp, Pass};
-pub use weights::BadWeights;
+pub use adam::{Adam, clip};
+pub use matrix::{least_squares, ridge};
+pub use network::{Network, Pass};
+pub use weights::{BadWeights, WeightFile};

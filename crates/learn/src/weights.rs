@@ -3,9 +3,12 @@
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
-use crate::Mlp;
+use crate::Network;
+use crate::layers::Layer;
 
 const VERSION_KEY: &str = "foresail.version";
+/// A tensor of text. The library writes several metadata keys in a random order, and a file must repeat exactly.
+const SETTINGS: &str = "settings";
 const VERSION: &str = "1";
 
 #[derive(Debug, thiserror::Error)]
@@ -14,60 +17,61 @@ pub enum BadWeights {
     Unreadable(#[from] SafeTensorError),
     #[error("the weight file was not written by Foresail")]
     Foreign,
-    #[error("the weight file has format version {0}, and this release reads version {VERSION}")]
+    #[error("the weight file has format version {0:?}, and this release reads version {VERSION}")]
     Version(String),
     #[error("the weight file does not fit the model: {0} has another shape or is not finite")]
     Misfit(String),
 }
 
-/// A tensor's name, its shape, and where its values lie among the parameters.
-type Tensor = (String, Vec<usize>, std::ops::Range<usize>);
-
-impl Mlp {
-    fn tensors(&self) -> Vec<Tensor> {
-        let layers = self.layers.iter().enumerate();
-        let tensors = layers.flat_map(|(index, (dense, range))| {
-            let split = range.start + dense.weight_count();
-            [
-                (format!("dense{index}.weight"), vec![dense.inputs, dense.outputs], range.start..split),
-                (format!("dense{index}.bias"), vec![dense.outputs], split..range.end),
-            ]
+impl Network {
+    /// `settings` is whatever its user needs to build the same layers and to scale their values.
+    pub fn to_file(&self, settings: &str) -> Vec<u8> {
+        let bytes: Vec<u8> = self.parameters().iter().flat_map(|value| value.to_le_bytes()).collect();
+        let mut rest = &bytes[..];
+        let views = self.layers.tensors().into_iter().map(|tensor| {
+            let own = rest.split_off(..4 * tensor.len()).expect("the tensors make up the parameters");
+            (tensor.name, TensorView::new(Dtype::F32, tensor.shape, own).expect("the shape has this length"))
         });
-        tensors.collect()
-    }
-
-    pub fn to_file(&self) -> Vec<u8> {
-        let bytes: Vec<u8> = self.parameters.iter().flat_map(|value| value.to_le_bytes()).collect();
-        let views = self.tensors().into_iter().map(|(name, shape, range)| {
-            let view = TensorView::new(Dtype::F32, shape, &bytes[4 * range.start..4 * range.end]);
-            (name, view.expect("each shape matches its range"))
-        });
+        let text = TensorView::new(Dtype::U8, vec![settings.len()], settings.as_bytes()).ok();
+        let settings = text.filter(|_| !settings.is_empty()).map(|text| (SETTINGS.to_owned(), text));
         let metadata = [(VERSION_KEY.to_owned(), VERSION.to_owned())].into();
-        safetensors::serialize(views, Some(metadata)).expect("the tensors are well formed")
+        safetensors::serialize(views.chain(settings), Some(metadata)).expect("the tensors are well formed")
+    }
+}
+
+/// A file that is whole, ours, and of a version that this release reads.
+pub struct WeightFile<'a> {
+    tensors: SafeTensors<'a>,
+}
+
+impl<'a> WeightFile<'a> {
+    pub fn open(file: &'a [u8]) -> Result<Self, BadWeights> {
+        let mut metadata = SafeTensors::read_metadata(file)?.1.metadata().clone().unwrap_or_default();
+        match metadata.remove(VERSION_KEY) {
+            None => Err(BadWeights::Foreign),
+            Some(version) if version != VERSION => Err(BadWeights::Version(version)),
+            Some(_) => Ok(Self { tensors: SafeTensors::deserialize(file)? }),
+        }
     }
 
-    /// Reads a network whose layers must have the given `widths`.
-    pub fn from_file(widths: &[usize], file: &[u8]) -> Result<Self, BadWeights> {
-        let (_, header) = SafeTensors::read_metadata(file)?;
-        match header.metadata().as_ref().and_then(|metadata| metadata.get(VERSION_KEY)) {
-            None => return Err(BadWeights::Foreign),
-            Some(version) if version != VERSION => return Err(BadWeights::Version(version.clone())),
-            Some(_) => {}
+    pub fn settings(&self) -> &[u8] {
+        self.tensors.tensor(SETTINGS).map_or(&[], |text| text.data())
+    }
+
+    /// `network` with the file's parameters.
+    pub fn fill(&self, mut network: Network) -> Result<Network, BadWeights> {
+        let mut parameters = Vec::new();
+        for tensor in network.layers.tensors() {
+            let stored = self.tensors.tensor(&tensor.name).ok();
+            let stored =
+                stored.filter(|stored| stored.dtype() == Dtype::F32 && stored.shape() == tensor.shape);
+            let values =
+                stored.map(|stored| stored.data().as_chunks().0.iter().copied().map(f32::from_le_bytes));
+            let finite = values.filter(|values| values.clone().all(f32::is_finite));
+            parameters.extend(finite.ok_or(BadWeights::Misfit(tensor.name))?);
         }
-        let (stored, mut mlp) = (SafeTensors::deserialize(file)?, Self::zeroed(widths));
-        for (name, shape, range) in mlp.tensors() {
-            let tensor = stored.tensor(&name)?;
-            let values: Vec<f32> =
-                tensor.data().as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
-            if tensor.dtype() != Dtype::F32
-                || tensor.shape() != shape
-                || !values.iter().all(|v| v.is_finite())
-            {
-                return Err(BadWeights::Misfit(name));
-            }
-            mlp.parameters[range].copy_from_slice(&values);
-        }
-        Ok(mlp)
+        network.parameters_mut().copy_from_slice(&parameters);
+        Ok(network)
     }
 }
 
@@ -77,35 +81,39 @@ mod tests {
     use rand::rngs::ChaCha8Rng;
 
     use super::*;
+    use crate::nets::two_input_tcn;
 
-    const WIDTHS: &[usize] = &[3, 4, 2];
-
-    fn network() -> Mlp {
-        Mlp::random(WIDTHS, &mut ChaCha8Rng::seed_from_u64(1))
+    fn network() -> Network {
+        two_input_tcn(20, 2).randomised(&mut ChaCha8Rng::seed_from_u64(1))
     }
 
     fn with_text_replaced(from: &str, to: &str) -> Vec<u8> {
-        let mut file = network().to_file();
+        let mut file = network().to_file("");
         let at = file.windows(from.len()).position(|window| window == from.as_bytes()).unwrap();
         file[at..at + to.len()].copy_from_slice(to.as_bytes());
         file
     }
 
     #[test]
-    fn a_file_reads_back_exactly() {
-        assert_eq!(Mlp::from_file(WIDTHS, &network().to_file()).unwrap(), network());
+    fn a_file_reads_back_exactly_and_is_always_the_same() {
+        let write = || network().to_file("any");
+        let bytes = write();
+        let file = WeightFile::open(&bytes).unwrap();
+        assert_eq!(file.fill(two_input_tcn(20, 2)).unwrap().parameters(), network().parameters());
+        assert_eq!(file.settings(), b"any");
+        assert!((0..20).all(|_| write() == bytes));
     }
 
     #[test]
     fn each_kind_of_bad_file_is_named() {
-        let file = network().to_file();
-        let read = |file: &[u8]| Mlp::from_file(WIDTHS, file).unwrap_err();
-        assert!(matches!(read(&file[..file.len() - 1]), BadWeights::Unreadable(_)));
-        assert!(matches!(read(&with_text_replaced("foresail", "somebody")), BadWeights::Foreign));
-        assert!(matches!(
-            read(&with_text_replaced(r#"version":"1"#, r#"version":"2"#)),
-            BadWeights::Version(_)
-        ));
-        assert!(matches!(Mlp::from_file(&[3, 5, 2], &file), Err(BadWeights::Misfit(_))));
+        let file = network().to_file("");
+        let read = |file: &[u8], outputs| WeightFile::open(file)?.fill(two_input_tcn(20, outputs));
+        assert!(matches!(read(&file[..file.len() - 1], 2), Err(BadWeights::Unreadable(_))));
+        assert!(matches!(read(&with_text_replaced("foresail", "somebody"), 2), Err(BadWeights::Foreign)));
+        let newer = with_text_replaced(r#"version":"1"#, r#"version":"2"#);
+        assert!(matches!(read(&newer, 2), Err(BadWeights::Version(_))));
+        assert!(matches!(read(&file, 3), Err(BadWeights::Misfit(_))));
+        let poisoned = [&file[..file.len() - 4], &f32::NAN.to_le_bytes()].concat();
+        assert!(matches!(read(&poisoned, 2), Err(BadWeights::Misfit(_))));
     }
 }

@@ -67,6 +67,13 @@ pub struct Advice {
     pub reason: Reason,
 }
 
+impl Advice {
+    /// The count nearest to `current` that suits it.
+    pub fn wish(&self, current: u32) -> u32 {
+        current.min(self.keep).max(self.grow_to)
+    }
+}
+
 /// The workload as it stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fleet {

@@ -61,7 +61,7 @@ impl Guard {
             Trust::Suspect => count.min(hpa::fastest_growth(fleet.requested, settings.step.duration())),
             Trust::Full | Trust::LowerBound => count,
         };
-        let wish = |advice: &Advice| believed(fleet.requested.min(advice.keep).max(advice.grow_to), advice);
+        let wish = |advice: &Advice| believed(advice.wish(fleet.requested), advice);
         let need = advice.iter().map(|advice| believed(advice.need, advice)).max().unwrap_or(0);
         let mut draft = match advice.iter().rev().max_by_key(|advice| wish(advice)) {
             Some(largest) => Draft { replicas: wish(largest), reasons: vec![largest.reason.clone()] },
@@ -140,7 +140,7 @@ impl Guard {
 
 /// What the user has fixed outranks the rate limits, and the maximum outranks everything.
 fn apply_bounds(draft: &mut Draft, now: Timestamp, settings: &Settings) {
-    let (min, max, lead) = (settings.min, settings.max, settings.step.times(settings.lead().into()));
+    let (min, max, lead) = (settings.min, settings.max, settings.ahead());
     draft.at_least(min, |wanted| Reason::AtMinimum { wanted, min });
     for schedule in settings.schedules.iter().filter(|schedule| schedule.applies(now, lead)) {
         draft

@@ -3,15 +3,22 @@
 use std::fmt;
 use std::time::Duration;
 
-use foresail_forecast::Errors;
+use foresail_forecast::fitted::Drift;
+use foresail_forecast::{Errors, Model};
 use foresail_series::duration::show;
 use foresail_series::text::{number, percent};
+
+use crate::Action;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reason {
     Forecast { ahead: Duration, median: f64, high: f64, serve: f64 },
+    OverThreshold { ahead: Duration, peak: f64, threshold: f64 },
+    Learned { action: Action, ahead: Duration, peak: f64, slowness: f64, measured: bool },
     ShortHistory { have: u32, need: u32 },
+    Untrained(Model),
     Drifting(Errors),
+    WeightsDrifting(Drift),
     NoForecast,
     Saturated { demand: f64 },
     Outlier { demand: f64, peak: f64 },
@@ -54,9 +61,11 @@ impl Reason {
     /// Stable, for conditions, events and metric labels.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::Forecast { .. } => "Forecast",
+            Self::Forecast { .. } | Self::OverThreshold { .. } => "Forecast",
+            Self::Learned { .. } => "Learned",
             Self::ShortHistory { .. } => "ShortHistory",
-            Self::Drifting(_) => "Drifting",
+            Self::Untrained(_) => "Untrained",
+            Self::Drifting(_) | Self::WeightsDrifting(_) => "Drifting",
             Self::NoForecast => "NoForecast",
             Self::Saturated { .. } => "Saturated",
             Self::Outlier { .. } => "Outlier",
@@ -89,6 +98,30 @@ impl fmt::Display for Reason {
                 number(*median),
                 number(high.max(*median)),
                 percent(*serve)
+            ),
+            Self::OverThreshold { ahead, peak, threshold } => write!(
+                f,
+                "demand within {} is forecast to reach {}, and may fill {} of each replica",
+                show(*ahead),
+                number(*peak),
+                percent(*threshold)
+            ),
+            Self::Learned { action, ahead, peak, slowness, measured } => write!(
+                f,
+                "Q-learning chose to {}: demand within {} is forecast to reach {}, and the {} response \
+                 time is {} of its objective",
+                ["hold", "add", "remove"][*action as usize],
+                show(*ahead),
+                number(*peak),
+                if *measured { "measured" } else { "modelled" },
+                percent(*slowness)
+            ),
+            Self::Untrained(model) => write!(f, "reacting to demand: {model} has no weights yet"),
+            Self::WeightsDrifting(drift) => write!(
+                f,
+                "reacting to demand: the forecast has lately been off by {}, against {} when it was trained",
+                percent(drift.recent),
+                percent(drift.usual)
             ),
             Self::ShortHistory { have, need } => {
                 write!(f, "reacting to demand: the forecast needs {need} samples and has {have}")

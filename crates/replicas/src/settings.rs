@@ -1,9 +1,10 @@
 use std::time::Duration;
 
-use foresail_series::Step;
+use foresail_forecast::Model;
 use foresail_series::duration::MINUTE;
+use foresail_series::{Step, text};
 
-use crate::Schedule;
+use crate::{Method, Schedule};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -11,8 +12,14 @@ pub struct Settings {
     pub step: Step,
     /// From asking for a replica until it serves.
     pub startup: Duration,
-    /// The share of demand to serve.
+    pub method: Method,
+    pub model: Model,
+    /// For `auto`: the share of demand to serve.
     pub serve: f64,
+    /// For `lstm`: the share of each replica's capacity that the forecast may fill.
+    pub threshold: f64,
+    /// Where response times are modelled: their objective, in service times.
+    pub slack: f64,
     /// Zero allows scaling to zero.
     pub min: u32,
     pub max: u32,
@@ -28,6 +35,8 @@ pub struct Settings {
 
 impl Settings {
     pub const DEFAULT_SERVE: f64 = 0.999;
+    pub const DEFAULT_THRESHOLD: f64 = 0.7;
+    pub const DEFAULT_SLACK: f64 = 2.0;
     /// Kubernetes takes up to 55 s to notice a lost node, whose pods leave a sum at once.
     pub const DEFAULT_SCALE_DOWN_DELAY: Duration = MINUTE;
     pub const DEFAULT_IDLE_BEFORE_ZERO: Duration = Duration::from_secs(300);
@@ -36,7 +45,11 @@ impl Settings {
         Self {
             step,
             startup,
+            method: Method::Auto,
+            model: Model::Auto,
             serve: Self::DEFAULT_SERVE,
+            threshold: Self::DEFAULT_THRESHOLD,
+            slack: Self::DEFAULT_SLACK,
             min,
             max,
             growth: None,
@@ -53,12 +66,14 @@ impl Settings {
         self.step.covering(self.startup) + 1
     }
 
+    /// The same as a time.
+    pub fn ahead(&self) -> Duration {
+        self.step.times(self.lead().into())
+    }
+
     /// Reads a goal such as `99.9`, `99.9%` or `0.999`.
     pub fn parse_serve(text: &str) -> Result<f64, String> {
-        let number = text.trim().trim_end_matches('%').trim_end().parse::<f64>().ok();
-        let share =
-            number.map(|number| if number < 1.0 && !text.contains('%') { number } else { number / 100.0 });
-        let share = share.filter(|share| (0.5..1.0).contains(share));
+        let share = text::parse_share(text).filter(|share| (0.5..1.0).contains(share));
         share.ok_or_else(|| format!("{text:?} is not a percentage from 50 up to, but not including, 100"))
     }
 }

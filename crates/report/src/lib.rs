@@ -4,9 +4,12 @@ mod chart;
 pub mod forecast;
 mod page;
 pub mod replicas;
+pub mod scored;
 mod table;
+pub mod training;
 
-use foresail_forecast::Cycle;
+use foresail_forecast::fitted::Fits;
+use foresail_forecast::{Cycle, Model};
 use foresail_series::Series;
 use foresail_series::duration::show;
 use foresail_series::text::number;
@@ -36,9 +39,27 @@ impl Input<'_> {
     }
 }
 
-fn cycles(cycles: &[Cycle]) -> String {
+/// Only the default model looks for cycles.
+fn cycles(model: Model, cycles: &[Cycle]) -> Option<(&'static str, String)> {
     let periods: Vec<String> = cycles.iter().map(|cycle| show(cycle.period)).collect();
-    if periods.is_empty() { "none found".to_owned() } else { periods.join(", ") }
+    let found = if periods.is_empty() { "none found".to_owned() } else { periods.join(", ") };
+    (model == Model::Auto).then_some(("Cycles", found))
+}
+
+fn fits(model: Model, fits: Fits, series: &Series) -> (&'static str, String) {
+    let span = |steps: u64| show(series.step().times(steps));
+    let origin = match fits.lessons {
+        0 => "from a file".to_owned(),
+        1 => format!("trained once, after {}", span(fits.first_step as u64)),
+        lessons => format!(
+            "trained {lessons} times from {} on, of which {} went into use",
+            span(fits.first_step as u64),
+            fits.swaps
+        ),
+    };
+    let drift =
+        (fits.drifting_steps > 0).then(|| format!("; drifting for {}", span(fits.drifting_steps as u64)));
+    ("Weights", format!("{model}: {origin}{}", drift.unwrap_or_default()))
 }
 
 fn moment(time: Timestamp) -> String {

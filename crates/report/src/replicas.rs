@@ -10,14 +10,12 @@ use maud::{Markup, html};
 
 use crate::chart::{Axis, Chart, Layer};
 use crate::table::{Facts, Table};
-use crate::{Input, cycles, moment, page};
+use crate::{Input, cycles, fits, moment, page};
 
 /// For Foresail, and as many for the HPA.
 const INCIDENTS: usize = 2;
 /// The steps shown before and after an incident.
 const CONTEXT: usize = 20;
-/// The policies that are drawn over time. More would hide each other.
-const DRAWN: [Policy; 2] = [Policy::Hpa, Policy::Auto];
 
 pub struct Report<'a> {
     pub input: Input<'a>,
@@ -36,7 +34,8 @@ impl Report<'_> {
 
     pub fn html(&self) -> String {
         let series = self.input.series;
-        let ready = DRAWN
+        let ready = self
+            .drawn()
             .map(|policy| self.replay.ready(&self.comparison.entry(policy).replicas).collect::<Vec<_>>());
         let last_day = series.len().saturating_sub(series.step().covering(DAY) as usize)..series.len();
         let mut whole = self.timeline(0..series.len(), 240, &ready);
@@ -59,13 +58,18 @@ impl Report<'_> {
             (self.frontier().html())
 
             h2 { "The worst incidents" }
-            div.cards { @for policy in [Policy::Auto, Policy::Hpa] {
+            div.cards { @for policy in self.drawn().into_iter().rev() {
                 @let incidents = self.replay.incidents(&self.comparison.entry(policy).replicas);
                 @for incident in incidents.iter().take(INCIDENTS) { (self.incident(policy, incident, &ready)) }
                 @if incidents.is_empty() { p { (policy.title()) " served all of the demand." } }
             } }
         };
         page::page("Replicas, replayed", body)
+    }
+
+    /// The policies that are drawn over time. More would hide each other.
+    fn drawn(&self) -> [Policy; 2] {
+        [Policy::Hpa, self.comparison.subject().policy]
     }
 
     fn facts(&self) -> Facts {
@@ -80,9 +84,11 @@ impl Report<'_> {
         } else {
             format!(", and {} late for the query's window", show(self.lag))
         };
-        Facts(vec![
-            ("Demand", self.input.description()),
-            ("Cycles", cycles(&self.comparison.cycles)),
+        let service = 1e3 * replay.service_time.as_secs_f64();
+        let mut facts = vec![("Demand", self.input.description())];
+        facts.extend(cycles(settings.model, &self.comparison.cycles));
+        facts.extend(self.comparison.fits.map(|found| fits(settings.model, found, replay.demand)));
+        facts.extend([
             ("Capacity", format!("{} a replica{chosen}", number(replay.capacity))),
             (
                 "Replicas",
@@ -93,6 +99,14 @@ impl Report<'_> {
                     show(settings.startup - self.lag)
                 ),
             ),
+            (
+                "Response",
+                format!(
+                    "modelled as a queue; a request takes {} ms, and above {} ms is slow",
+                    number(service),
+                    number(service * settings.slack)
+                ),
+            ),
             ("Scored", format!("the last {scored}, after {warm_up} of warm-up")),
             (
                 "Peers",
@@ -101,7 +115,8 @@ impl Report<'_> {
                     percent(1.0 - self.comparison.allowed)
                 ),
             ),
-        ])
+        ]);
+        Facts(facts)
     }
 
     fn table(&self) -> Table {
@@ -120,9 +135,24 @@ impl Report<'_> {
                 idle,
                 percent(score.unserved),
                 number(score.pods_started as f64),
+                format!("{} ms", number(1e3 * entry.response.response_seconds)),
+                percent(entry.response.slow),
             ]
         });
-        Table::new(["Policy", "Setting", "Replica-hours", "Idle hours", "Unserved", "Pods started"], 2, rows)
+        Table::new(
+            [
+                "Policy",
+                "Setting",
+                "Replica-hours",
+                "Idle hours",
+                "Unserved",
+                "Pods started",
+                "Response",
+                "Slow",
+            ],
+            2,
+            rows,
+        )
     }
 
     fn timeline(&self, slots: Range<usize>, height: u32, ready: &[Vec<u32>; 2]) -> Chart {
@@ -131,7 +161,7 @@ impl Report<'_> {
             Layer::over_time("demand", "Demand", series, slots.clone(), |slot| self.replay.load(slot))
                 .filled(),
         ];
-        for (policy, ready) in DRAWN.iter().zip(ready) {
+        for (policy, ready) in self.drawn().iter().zip(ready) {
             layers.push(Layer::over_time(policy.name(), policy.title(), series, slots.clone(), |slot| {
                 Some(ready[slot].into())
             }));

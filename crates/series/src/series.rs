@@ -9,8 +9,10 @@ use crate::{Slot, Step};
 pub struct Series {
     start: Timestamp,
     step: Step,
-    /// NaN marks a gap. It never leaves this type.
+    /// NaN marks a gap.
     values: Vec<f64>,
+    /// Further columns on the same grid, which a forecast may read.
+    inputs: Vec<Vec<f64>>,
 }
 
 impl Series {
@@ -20,7 +22,31 @@ impl Series {
     /// A value that cannot be a demand (negative, infinite or NaN) becomes a gap.
     pub fn new(start: Timestamp, step: Step, values: impl IntoIterator<Item = Option<f64>>) -> Self {
         let usable = |value: Option<f64>| value.filter(|&value| Self::is_demand(value)).unwrap_or(f64::NAN);
-        Self { start, step, values: values.into_iter().map(usable).collect() }
+        Self { start, step, values: values.into_iter().map(usable).collect(), inputs: Vec::new() }
+    }
+
+    /// Adds a column from a series with the same step. What lies outside this one is dropped.
+    pub fn with_input(mut self, input: &Self) -> Self {
+        let offset = (self.start.as_second() - input.start.as_second()).div_euclid(self.step.seconds());
+        let value = |slot: i64| input.get(usize::try_from(slot + offset).ok()?);
+        self.inputs.push((0..self.len() as i64).map(|slot| value(slot).unwrap_or(f64::NAN)).collect());
+        self
+    }
+
+    /// The demand and the further columns.
+    pub fn width(&self) -> usize {
+        1 + self.inputs.len()
+    }
+
+    /// The further columns at a slot, with NaN for a gap.
+    pub fn inputs(&self, slot: usize) -> impl Iterator<Item = f64> {
+        self.inputs.iter().map(move |column| column[slot])
+    }
+
+    /// The slots that hold a measurement, each with its value and then its further columns.
+    pub fn rows(&self) -> impl Iterator<Item = (Slot, Vec<f64>)> {
+        let row = |slot: Slot, value: f64| [value].into_iter().chain(self.inputs(slot as usize)).collect();
+        self.measured().map(move |(slot, value)| (slot, row(slot, value)))
     }
 
     /// The upper bound is far above any real rate, and keeps sums and squares finite.
@@ -68,11 +94,6 @@ impl Series {
         let (count, sum) =
             self.measured().fold((0.0, 0.0), |(count, sum), (_, value)| (count + 1.0, sum + value));
         sum / f64::max(count, 1.0)
-    }
-
-    /// The same series in units of `unit`.
-    pub fn per(&self, unit: f64) -> Self {
-        Self { values: self.values.iter().map(|value| value / unit).collect(), ..*self }
     }
 }
 

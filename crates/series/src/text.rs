@@ -23,6 +23,12 @@ pub fn percent(share: f64) -> String {
     number((1e8 * share).round() / 1e6) + "%"
 }
 
+/// Reads `99.9`, `99.9%` and `0.999` alike.
+pub fn parse_share(text: &str) -> Option<f64> {
+    let number = text.trim().trim_end_matches('%').trim_end().parse::<f64>().ok()?;
+    Some(if number < 1.0 && !text.contains('%') { number } else { number / 100.0 })
+}
+
 fn trimmed(decimal: String) -> String {
     decimal.trim_end_matches('0').trim_end_matches('.').to_owned()
 }

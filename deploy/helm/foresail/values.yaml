@@ -17,6 +17,15 @@ prometheus:
 # One leads, and the others stand by.
 replicas: 1
 
+# A CronJob that retrains the policies' models from Prometheus. The operator takes up what is better.
+training:
+  # Such as "0 3 * * *". With none, the operator does all the training itself.
+  schedule: ""
+  timeZone: Etc/UTC
+  resources:
+    requests: {cpu: 500m, memory: 128Mi}
+    limits: {memory: 1Gi}
+
 rbac:
   # The workloads that policies may scale. To narrow it, for example:
   #   - {apiGroups: [apps], resources: [deployments/scale]}

@@ -63,7 +63,7 @@ fn a_policy_shows_in_the_columns_and_in_the_metrics_until_it_is_deleted() {
 fn the_examples_are_valid() {
     let namespace = Namespace::new("examples");
     namespace.kubectl(&format!("apply --filename {}/../examples", env!("CARGO_MANIFEST_DIR")));
-    for name in ["web", "shop", "worker"] {
+    for name in ["web", "shop", "worker", "api"] {
         namespace.await_reason(name, "TargetNotFound", name);
     }
 }

@@ -4,6 +4,6 @@ mod plan;
 mod spec;
 mod status;
 
-pub use plan::{InvalidPolicy, PAUSE_ANNOTATION, Plan, SignalPlan, Source, Target};
+pub use plan::{InvalidPolicy, MEASURED, PAUSE_ANNOTATION, Plan, SignalPlan, Source, Target};
 pub use spec::*;
 pub use status::{ScalingPolicyStatus, SignalStatus};

@@ -5,7 +5,9 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use foresail_replicas::{RateLimit, Schedule, Settings};
+use foresail_forecast::Model;
+use foresail_forecast::fitted::Trainee;
+use foresail_replicas::{Method, RateLimit, Schedule, Settings};
 use foresail_series::Step;
 use foresail_series::duration::{self, DAY, HOUR, MINUTE, show};
 use kube::ResourceExt;
@@ -14,6 +16,8 @@ use super::{CpuSpec, RateSpec, ScalingPolicy, SignalSpec};
 use crate::cpu::CpuSignal;
 
 pub const PAUSE_ANNOTATION: &str = "foresail.dev/paused";
+/// The source of a start-up time that was taken from pods.
+pub const MEASURED: &str = "Measured";
 
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(15);
 const DEFAULT_HISTORY: Duration = Duration::from_secs(14 * 86_400);
@@ -40,6 +44,9 @@ pub struct Plan {
     pub settings: Settings,
     pub startup: Option<Duration>,
     pub history: Duration,
+    pub retrain_every: Duration,
+    /// The query, and the objective.
+    pub response_time: Option<(String, Duration)>,
     pub signals: Vec<SignalPlan>,
 }
 
@@ -51,8 +58,23 @@ pub struct SignalPlan {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {
-    Prometheus { query: String, max_age: Option<Duration>, capacity: f64 },
+    Prometheus { query: String, inputs: Vec<String>, max_age: Option<Duration>, capacity: f64 },
     Cpu(CpuSignal),
+}
+
+impl Source {
+    /// The same for sources that measure the same thing. Stored state is found by it.
+    pub fn key(&self) -> String {
+        match self {
+            Self::Cpu(cpu) => {
+                cpu.container.as_ref().map_or("cpu".to_owned(), |container| format!("cpu.{container}"))
+            }
+            Self::Prometheus { query, inputs, .. } => {
+                let queries = [std::slice::from_ref(query), inputs].concat().join("\0");
+                format!("prometheus.{:08x}", crc32fast::hash(queries.as_bytes()))
+            }
+        }
+    }
 }
 
 /// A workload within a namespace. The API version is left out, since two versions name one object.
@@ -90,6 +112,13 @@ impl ScalingPolicy {
                 .is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 
+    /// As the status last gave it.
+    pub fn measured_startup(&self) -> Option<Duration> {
+        let status =
+            self.status.as_ref().filter(|status| status.startup_time_source.as_deref() == Some(MEASURED))?;
+        duration::parse(status.startup_time.as_ref()?).ok()
+    }
+
     pub fn plan(&self) -> Result<Plan, InvalidPolicy> {
         let spec = &self.spec;
         let interval =
@@ -104,6 +133,13 @@ impl ScalingPolicy {
         let down = spec.scale_down.clone().unwrap_or_default();
         let within_a_day = |field, text| span(field, text, Duration::ZERO..=DAY);
         settings.serve = spec.serve.map_or(settings.serve, |percentage| percentage / 100.0);
+        let method = Method::ALL.into_iter().find(|method| method.name() == spec.policy);
+        settings.method =
+            method.ok_or_else(|| InvalidPolicy::new("policy", "this release has no such policy"))?;
+        let model = spec.model.as_deref().map(str::parse).transpose();
+        settings.model =
+            model.map_err(|error| InvalidPolicy::new("model", error))?.unwrap_or(settings.method.model());
+        settings.threshold = spec.threshold.map_or(settings.threshold, |percentage| percentage / 100.0);
         settings.growth = rate_limit("scaleUp", &spec.scale_up.clone().unwrap_or_default())?;
         settings.shrinkage = rate_limit("scaleDown", &down.rate)?;
         settings.scale_down_delay =
@@ -119,7 +155,26 @@ impl ScalingPolicy {
             settings.schedules.push(parsed.map_err(invalid)?);
         }
         let history = history.unwrap_or(DEFAULT_HISTORY.min(most_history));
-        Ok(Plan { settings, startup, history, signals: signals(&spec.signals)? })
+        let retrain_every = span("retrainEvery", &spec.retrain_every, MINUTE..=365 * DAY)?;
+        if retrain_every.is_some() && !settings.model.is_fitted() {
+            return Err(InvalidPolicy::new(
+                "retrainEvery",
+                format!("the model {} is not trained", settings.model),
+            ));
+        }
+        let objective = spec.response_time.as_ref().map(|response| response.objective.clone());
+        let objective = span("responseTime.objective", &objective, Duration::ZERO..=HOUR)?;
+        if objective.is_some_and(|objective| objective.is_zero()) {
+            return Err(InvalidPolicy::new("responseTime.objective", "must be above zero"));
+        }
+        Ok(Plan {
+            signals: signals(&spec.signals, settings.model)?,
+            settings,
+            startup,
+            history,
+            retrain_every: retrain_every.unwrap_or(Trainee::DEFAULT_RETRAINING),
+            response_time: spec.response_time.as_ref().map(|response| response.query.clone()).zip(objective),
+        })
     }
 }
 
@@ -150,7 +205,7 @@ fn rate_limit(field: &str, rate: &RateSpec) -> Result<Option<RateLimit>, Invalid
     Ok(rate.max_pods.or(rate.max_percent).map(|_| limit))
 }
 
-fn signals(specs: &[SignalSpec]) -> Result<Vec<SignalPlan>, InvalidPolicy> {
+fn signals(specs: &[SignalSpec], model: Model) -> Result<Vec<SignalPlan>, InvalidPolicy> {
     let default = [SignalSpec { cpu: Some(CpuSpec::default()), ..SignalSpec::default() }];
     let specs = if specs.is_empty() { &default } else { specs };
     let mut names = BTreeSet::new();
@@ -160,7 +215,14 @@ fn signals(specs: &[SignalSpec]) -> Result<Vec<SignalPlan>, InvalidPolicy> {
         let (kind, source) = match (&spec.prometheus, &spec.cpu, spec.capacity) {
             (Some(prometheus), None, Some(capacity)) => {
                 let max_age = duration("prometheus.maxAge", &prometheus.max_age)?;
-                ("prometheus", Source::Prometheus { query: prometheus.query.clone(), max_age, capacity })
+                let (query, inputs) = (prometheus.query.clone(), prometheus.inputs.clone());
+                if !inputs.is_empty() && !model.takes_inputs() {
+                    return Err(InvalidPolicy::new(
+                        field,
+                        format!("the model {model} reads no further inputs"),
+                    ));
+                }
+                ("prometheus", Source::Prometheus { query, inputs, max_age, capacity })
             }
             (None, Some(cpu), capacity) => {
                 let warm_up = duration("cpu.warmUp", &cpu.warm_up)?.unwrap_or(DEFAULT_WARM_UP);
@@ -208,6 +270,15 @@ mod tests {
     fn an_invalid_field_is_named() {
         let cases = [
             ("interval: 0s", "spec.interval: must be from 1s to 1h"),
+            ("retrainEvery: 1d", "spec.retrainEvery: the model auto is not trained"),
+            (
+                "policy: prl, responseTime: {query: up, objective: 0ms}",
+                "spec.responseTime.objective: must be",
+            ),
+            (
+                "policy: prl, signals: [{prometheus: {query: a, inputs: [b]}, capacity: 1}]",
+                "spec.signals[0]: the model te-tcn reads no",
+            ),
             ("history: 90d", "spec.history: must be from 0s to 28d"),
             ("scaleDown: {maxPods: 1, period: 2d}", "spec.scaleDown.period: must be"),
             (

@@ -2,6 +2,8 @@
 
 #![expect(clippy::duplicated_attributes, reason = "printer columns share their types")]
 
+use foresail_forecast::Model;
+use foresail_replicas::Method;
 use kube::{CustomResource, KubeSchema};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::ScalingPolicyStatus;
 
 const DURATION: &str = r"^([0-9]{1,7}[dhms]){1,4}$";
+const SHORT_DURATION: &str = r"^[0-9]{1,7}(\.[0-9]{1,3})?(ms|s|m)$";
 const NAME: &str = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
 
 /// Scales a workload ahead of its demand.
@@ -34,6 +37,7 @@ const NAME: &str = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
     ),
     printcolumn(name = "Reason", type_ = "string", json_path = ".status.reason"),
     printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(name = "Policy", type_ = "string", json_path = ".spec.policy", priority = 1),
     printcolumn(name = "Start-up", type_ = "string", json_path = ".status.startupTime", priority = 1),
     printcolumn(name = "Message", type_ = "string", json_path = ".status.message", priority = 1)
 )]
@@ -41,6 +45,9 @@ const NAME: &str = r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$";
     validation = Rule::new("self.minReplicas <= self.maxReplicas").message("minReplicas must not exceed maxReplicas"),
     validation = Rule::new("self.minReplicas > 0 || (size(self.signals) > 0 && self.signals.all(s, has(s.prometheus)))")
         .message("minReplicas: 0 needs Prometheus signals only, since CPU cannot wake a workload that has no pods"),
+    validation = Rule::new("self.policy != 'prl' || size(self.signals) <= 1").message("the policy prl takes one signal"),
+    validation = Rule::new("self.policy == 'prl' || !has(self.responseTime)").message("responseTime is for the policy prl"),
+    validation = Rule::new("self.policy == 'lstm' || !has(self.threshold)").message("threshold is for the policy lstm"),
     validation = Rule::new("self.targetRef == oldSelf.targetRef").message("targetRef cannot be changed")
 )]
 #[serde(rename_all = "camelCase")]
@@ -57,7 +64,23 @@ pub struct ScalingPolicySpec {
     /// Nothing raises the count above this.
     #[schemars(with = "i32", range(min = 1))]
     pub max_replicas: u32,
-    /// The percentage of demand to serve. The default is 99.9.
+    /// How a forecast becomes a count: auto meets `serve`, prl learns from response times, and lstm divides
+    /// by `threshold`.
+    #[serde(default = "auto")]
+    #[schemars(extend("enum" = Method::ALL.map(Method::name)))]
+    pub policy: String,
+    /// The forecaster. The default is auto, or te-tcn for the policy prl, or lstm for the policy lstm.
+    #[schemars(extend("enum" = Model::ALL.map(Model::name)))]
+    pub model: Option<String>,
+    /// For a model that is trained on this workload: how often, besides after a drift alarm. The default is 7d.
+    #[schemars(regex(pattern = DURATION))]
+    pub retrain_every: Option<String>,
+    /// For the policy lstm: the percentage of a replica's capacity that the forecast may fill. The default is 70.
+    #[schemars(range(min = 5, max = 100))]
+    pub threshold: Option<f64>,
+    /// For the policy prl: what it learns from. Without it, response times are modelled.
+    pub response_time: Option<ResponseTimeSpec>,
+    /// For the policy auto: the percentage of demand to serve. The default is 99.9.
     #[schemars(range(min = 50, max = 99.9999))]
     pub serve: Option<f64>,
     /// The demand. The signal that needs the most replicas wins. The default is CPU.
@@ -134,6 +157,21 @@ pub struct PrometheusSpec {
     /// With no sample newer than this, the data is stale and the count is held. The default is 2m.
     #[schemars(regex(pattern = DURATION))]
     pub max_age: Option<String>,
+    /// Further queries for the model to read, each giving one series.
+    #[serde(default)]
+    #[schemars(length(max = 7), inner(length(min = 1, max = 8192)))]
+    pub inputs: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ResponseTimeSpec {
+    /// Gives the response time in seconds, as one series. Its selectors are confined to this namespace.
+    #[schemars(length(min = 1, max = 8192))]
+    pub query: String,
+    /// The response time to keep within, such as 150ms.
+    #[schemars(regex(pattern = SHORT_DURATION))]
+    pub objective: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -194,6 +232,10 @@ pub struct ScheduleSpec {
 
 fn one() -> u32 {
     1
+}
+
+fn auto() -> String {
+    Method::Auto.name().to_owned()
 }
 
 fn apps_v1() -> String {

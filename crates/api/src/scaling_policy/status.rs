@@ -52,6 +52,12 @@ pub struct SignalStatus {
     pub history_since: Option<String>,
     /// The repetitions found in the demand.
     pub cycles: Option<Vec<String>>,
+    /// The forecaster.
+    pub model: Option<String>,
+    /// The end of the data that its weights were trained on.
+    pub trained_until: Option<String>,
+    /// The training that is under way, or what came of the last.
+    pub training: Option<String>,
     pub reason: String,
     pub message: String,
 }

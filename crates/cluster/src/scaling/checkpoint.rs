@@ -1,19 +1,20 @@
-//! Saves and restores the signals whose source keeps no history.
+//! Saves and restores what signals have learned that their history would not bring back.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use foresail_api::scaling_policy::ScalingPolicy;
-use foresail_replicas::auto::{BadCheckpoint, Signal};
-use foresail_series::Step;
+use foresail_forecast::fitted::Weights;
+use foresail_replicas::Settings;
+use foresail_replicas::signal::{BadCheckpoint, Signal};
 use k8s_openapi::ByteString;
-use kube::ResourceExt;
 use tokio::time::Instant;
 
 use super::Context;
-use super::feed::Feed;
+use super::feed::{Feed, weights_key};
 use super::outcome::Problem;
 use crate::cause;
-use crate::store::Entries;
+use crate::store::{Entries, Shelf};
 
 /// A crash loses this much history at most. A clean stop loses none.
 const SAVE_EVERY: Duration = Duration::from_secs(600);
@@ -32,27 +33,31 @@ impl Checkpoints {
         context: &Context,
         uid: &str,
         feeds: &mut [Feed],
-        step: Step,
+        settings: &Settings,
     ) -> Result<(), Problem> {
-        if self.synced.is_some() || feeds.iter().all(|feed| feed.checkpoint_key().is_none()) {
+        if self.synced.is_some() || !feeds.iter().any(Feed::is_stored) {
             return Ok(());
         }
         let unreadable = |error| {
             Problem::new("CheckpointUnreadable", format!("cannot read the checkpoint: {}", cause(&error)))
         };
-        let entries = context.store.load(uid).await.map_err(unreadable)?;
-        for feed in feeds {
-            let Some((key, bytes)) = feed.checkpoint_key().and_then(|key| entries.get_key_value(&key)) else {
-                continue;
+        let entries = context.store.load(Shelf::State, uid).await.map_err(unreadable)?;
+        for feed in feeds.iter_mut().filter(|feed| feed.is_stored() && feed.signal.learned().is_none()) {
+            let mut refuse = |key: &str, error: &dyn std::error::Error, newer: bool| {
+                tracing::warn!(%error, entry = key, "starting without what was stored");
+                self.foreign.extend(newer.then(|| (key.to_owned(), entries[key].clone())));
             };
-            match Signal::restore(&bytes.0, step) {
-                Ok(signal) => feed.signal = signal,
-                Err(error) => {
-                    tracing::warn!(%error, signal = key, "starting without history");
-                    self.foreign.extend(
-                        matches!(error, BadCheckpoint::Version(_)).then(|| (key.clone(), bytes.clone())),
-                    );
-                }
+            match entries.get(&feed.key).map(|checkpoint| Signal::restore(&checkpoint.0, settings)) {
+                Some(Ok(signal)) => feed.signal = signal,
+                Some(Err(error)) => refuse(&feed.key, &error, matches!(error, BadCheckpoint::Version(_))),
+                None => {}
+            }
+            let key = weights_key(&feed.key);
+            if let Some((file, trainee)) = entries.get(&key).zip(feed.signal.trainee_mut())
+                && let Err(error) =
+                    Weights::from_file(&file.0).and_then(|weights| trainee.adopt(Arc::new(weights)))
+            {
+                refuse(&key, &error, error.is_newer());
             }
         }
         self.synced = Some(Instant::now());
@@ -63,17 +68,19 @@ impl Checkpoints {
         self.synced.is_some_and(|synced| synced.elapsed() >= SAVE_EVERY)
     }
 
-    /// A signal's state is under 80 KiB and a policy has at most eight, so they fit one ConfigMap.
     pub async fn save(&mut self, context: &Context, policy: &ScalingPolicy, feeds: &[Feed]) {
-        let learned = feeds.iter().filter(|feed| feed.signal.learned().is_some());
-        let saved = learned.filter_map(|feed| Some((feed.checkpoint_key()?, ByteString(feed.signal.save()))));
-        let entries: Entries = saved.chain(self.foreign.clone()).collect();
+        let mut entries = Entries::new();
+        for Feed { key, signal, .. } in feeds.iter().filter(|feed| feed.is_worth_saving()) {
+            let weights = signal.trainee().and_then(|trainee| trainee.weights());
+            entries.insert(key.clone(), ByteString(signal.save()));
+            entries.extend(weights.map(|weights| (weights_key(key), ByteString(weights.to_file()))));
+        }
         if self.synced.is_none() || entries.is_empty() {
             return;
         }
+        entries.extend(self.foreign.clone());
         self.synced = Some(Instant::now());
-        let owner = format!("ScalingPolicy {}/{}", policy.namespace().unwrap_or_default(), policy.name_any());
-        if let Err(error) = context.store.save(&policy.uid().unwrap_or_default(), &owner, &entries).await {
+        if let Err(error) = context.store.save(Shelf::State, policy, &entries).await {
             tracing::warn!(error = cause(&error), "cannot save the checkpoint");
         }
     }

@@ -5,6 +5,10 @@
 
 mod checkpoint;
 mod feed;
+mod history;
+mod job;
+mod offers;
+mod origin;
 mod outcome;
 mod owners;
 mod publisher;
@@ -12,6 +16,7 @@ mod reconcile;
 mod sleep;
 mod status;
 mod target;
+mod training;
 mod worker;
 
 use std::collections::{HashMap, HashSet};
@@ -20,7 +25,6 @@ use std::time::Duration;
 
 use foresail_api::pods::{self, PodView};
 use foresail_api::scaling_policy::{ScalingPolicy, Target};
-use foresail_sources::prometheus::Prometheus;
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
 use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::core::DeserializeGuard;
@@ -30,6 +34,8 @@ use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
+pub use self::job::retrain;
+pub use self::origin::Access;
 use crate::discovery::Discovery;
 use crate::index::Index;
 use crate::metrics::Metrics;
@@ -38,6 +44,8 @@ use crate::{Config, MANAGER, cause};
 
 /// Histories that load at once. More would only crowd Prometheus and the live decisions.
 const LOADS_AT_ONCE: usize = 2;
+/// Lessons that run at once. More would take the cores that decisions need.
+const LESSONS_AT_ONCE: usize = 1;
 /// Changes to policies come in floods, such as our own status writes. This gathers them.
 const SETTLE: Duration = Duration::from_millis(200);
 
@@ -52,9 +60,9 @@ pub struct Context {
     discovery: Discovery,
     store: Store,
     recorder: Recorder,
-    prometheus: Option<Prometheus>,
-    confine_queries: bool,
+    access: Access,
     loads: Arc<Semaphore>,
+    lessons: Arc<Semaphore>,
     metrics: Arc<Metrics>,
     leading: watch::Receiver<bool>,
     stopping: CancellationToken,
@@ -64,7 +72,6 @@ impl Context {
     pub fn new(
         client: &Client,
         config: &Config,
-        namespace: &str,
         metrics: Arc<Metrics>,
         leading: watch::Receiver<bool>,
         stopping: CancellationToken,
@@ -91,10 +98,10 @@ impl Context {
             unreachable_nodes: Index::watch(client, |node: Node| pods::is_unreachable(&node).then_some(())),
             hpas: Index::watch(client, hpa),
             discovery: Discovery::new(client.clone()),
-            store: Store::new(Api::namespaced(client.clone(), namespace), config.name.clone()),
+            store: config.site.store(client),
             recorder: Recorder::new(client.clone(), reporter),
-            prometheus: config.prometheus.clone(),
-            confine_queries: config.confine_queries,
+            access: config.site.access.clone(),
+            lessons: Arc::new(Semaphore::new(LESSONS_AT_ONCE)),
             loads: Arc::new(Semaphore::new(LOADS_AT_ONCE)),
             metrics,
             leading,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use foresail_forecast::{Cycle, Errors, Quantiles};
+use foresail_forecast::{Cycle, Errors, Model, Quantiles};
 use foresail_replicas::{Decision, Reason};
 use jiff::Timestamp;
 
@@ -52,6 +52,26 @@ pub struct SignalOutcome {
     pub history_since: Option<Timestamp>,
     pub cycles: Vec<Cycle>,
     pub reason: Reason,
-    /// Why the history could not be loaded.
-    pub history_problem: Option<String>,
+    /// What could not be read, beside the demand.
+    pub problems: Vec<String>,
+    pub model: Model,
+    pub trained_until: Option<Timestamp>,
+    /// The training that is under way, or what came of the last.
+    pub training: Option<String>,
+    /// What came of one in this pass.
+    pub trained: Option<Trained>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Trained {
+    Swapped(String),
+    Kept(String),
+    Failed(String),
+}
+
+impl Trained {
+    pub fn message(&self) -> &str {
+        let (Self::Swapped(message) | Self::Kept(message) | Self::Failed(message)) = self;
+        message
+    }
 }

@@ -13,7 +13,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::Context;
-use super::outcome::Outcome;
+use super::outcome::{Outcome, Trained};
 use super::status::{self, CONTESTED, FORECASTING, READY};
 use crate::metrics::{Figure, Labels, Metrics};
 use crate::{cause, has_code, timely};
@@ -161,5 +161,17 @@ fn events(old: &ScalingPolicyStatus, new: &ScalingPolicyStatus, outcome: &Outcom
             note,
         )
     });
-    changes.chain(scaled).collect()
+    let trained = outcome.decided.iter().flat_map(|decided| {
+        decided.signals.iter().filter_map(|signal| {
+            let trained = signal.trained.as_ref()?;
+            let (type_, reason) = match trained {
+                Trained::Swapped(_) => (EventType::Normal, "ModelSwapped"),
+                Trained::Kept(_) => (EventType::Normal, "ModelKept"),
+                Trained::Failed(_) => (EventType::Warning, "TrainingFailed"),
+            };
+            let note = status::clipped(format!("{}: {}", signal.name, trained.message()));
+            Some(event(type_, reason, format!("Train {} at {}", signal.name, decided.at), note))
+        })
+    });
+    changes.chain(scaled).chain(trained).collect()
 }

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use foresail_api::cpu::PodMetrics;
-use foresail_api::pods::{self, PodView, Starts};
-use foresail_api::scaling_policy::{InvalidPolicy, Mode, Plan, ScalingPolicy};
+use foresail_api::pods::{self, PodView, Starts, State};
+use foresail_api::scaling_policy::{InvalidPolicy, MEASURED, Mode, Plan, ScalingPolicy};
 use foresail_api::selector;
-use foresail_replicas::{Fleet, Guard};
-use foresail_series::{Step, duration};
-use futures::future::join_all;
+use foresail_replicas::{Fleet, Guard, Serving};
+use foresail_series::Step;
+use futures::future::{OptionFuture, join, join_all};
 use jiff::Timestamp;
 use kube::api::{DynamicObject, ListParams};
 use kube::core::{Request, SelectorExt};
@@ -17,7 +17,10 @@ use serde::Deserialize;
 
 use super::checkpoint::Checkpoints;
 use super::feed::Feed;
-use super::outcome::{Decided, Outcome, Problem};
+use super::history::Moment;
+use super::offers::Offers;
+use super::origin::{Measured, Probe};
+use super::outcome::{Decided, Outcome, Problem, Trained};
 use super::sleep::Sleep;
 use super::target::{NOT_FOUND, Scalable};
 use super::worker::Beat;
@@ -29,7 +32,6 @@ const IDLE_STEP: Step = Step::from_secs(15);
 /// GitOps tools reset a count every few minutes, so one sighting is remembered for longer than that.
 const CONTESTED_FOR: i64 = 900;
 const LONGEST_DELETION: i64 = 300;
-const MEASURED: &str = "Measured";
 
 pub struct Reconciler {
     uid: String,
@@ -38,7 +40,9 @@ pub struct Reconciler {
     generation: Option<i64>,
     plan: Option<Result<Plan, InvalidPolicy>>,
     feeds: Vec<Feed>,
+    response_time: Option<Probe>,
     checkpoints: Checkpoints,
+    offers: Offers,
     starts: Starts,
     guard: Guard,
     sleep: Sleep,
@@ -55,7 +59,9 @@ impl Reconciler {
             generation: None,
             plan: None,
             feeds: Vec::new(),
+            response_time: None,
             checkpoints: Checkpoints::default(),
+            offers: Offers::default(),
             starts: Starts::default(),
             guard: Guard::default(),
             sleep: Sleep::UNKNOWN,
@@ -85,7 +91,10 @@ impl Reconciler {
         outcome.problem = self.pass(context, policy, now, &mut outcome).await.err();
         self.contested.take_if(|(at, _)| now.as_second() - at.as_second() > CONTESTED_FOR);
         outcome.contested = self.contested.clone().map(|(_, message)| message);
-        if self.checkpoints.is_due() {
+        let mut signals = outcome.decided.iter().flat_map(|decided| &decided.signals);
+        if self.checkpoints.is_due()
+            || signals.any(|signal| matches!(signal.trained, Some(Trained::Swapped(_))))
+        {
             self.checkpoints.save(context, policy, &self.feeds).await;
         }
         outcome
@@ -143,7 +152,7 @@ impl Reconciler {
             _ => {}
         }
 
-        let decided = self.decide(context, policy, &mut plan, &target, now).await?;
+        let decided = self.decide(context, policy, &mut plan, &target, now, applies).await?;
         let (current, wanted) = (decided.current, decided.decision.replicas);
         outcome.decided = Some(decided);
         if applies && wanted != current {
@@ -164,8 +173,13 @@ impl Reconciler {
         }
         let plan = self.plan.get_or_insert_with(|| {
             let (plan, namespace) = (policy.plan()?, policy.namespace().unwrap_or_default());
-            let feeds =
-                plan.signals.iter().map(|signal| Feed::new(context, &namespace, signal, &plan.settings));
+            let feeds = plan
+                .signals
+                .iter()
+                .map(|signal| Feed::new(&context.access, &namespace, signal, &plan.settings));
+            let probe =
+                |(query, _): &(String, _)| context.access.probe("responseTime", query, &namespace, None);
+            self.response_time = plan.response_time.as_ref().map(probe).transpose()?;
             let mut old = std::mem::replace(&mut self.feeds, feeds.collect::<Result<_, _>>()?);
             if std::mem::replace(&mut self.step, plan.settings.step) == self.step {
                 self.feeds.iter_mut().for_each(|feed| feed.inherit(&mut old));
@@ -184,6 +198,7 @@ impl Reconciler {
         plan: &mut Plan,
         target: &Scalable,
         now: Timestamp,
+        applies: bool,
     ) -> Result<Decided, Problem> {
         let (namespace, beat) = (policy.namespace().unwrap_or_default(), self.beat());
         let selector = selector::parse(target.selector());
@@ -195,7 +210,7 @@ impl Reconciler {
         let (settings, slot) = (&plan.settings, beat.slot(now));
         let at = beat.time(slot);
 
-        self.checkpoints.restore(context, &self.uid, &mut self.feeds, self.step).await?;
+        self.checkpoints.restore(context, &self.uid, &mut self.feeds, settings).await?;
         let usage = match (&selector, self.feeds.iter().any(Feed::reads_cpu)) {
             (Some(_), true) => pod_metrics(context, &namespace, target.selector()).await,
             (None, true) => {
@@ -203,15 +218,32 @@ impl Reconciler {
             }
             (_, false) => Ok(Vec::new()),
         };
-        let measured =
-            join_all(self.feeds.iter().map(|feed| feed.measure(at, &pods, &usage, settings))).await;
-        let blind_spot = pods::blind_spot(&pods, |node| context.unreachable_nodes.contains("", node));
-        let advise = |(feed, (reading, capacity)): (&mut Feed, super::feed::Measured)| {
-            let settings = &feed.own_settings(settings);
-            feed.tend_history(context, slot, plan.history, beat, settings);
-            feed.advise(slot, (reading.doubted(blind_spot.clone()), capacity), beat, settings)
+        let measure = |feed| Feed::measure(feed, at, &pods, &usage, self.step);
+        let response =
+            OptionFuture::from(self.response_time.as_ref().map(|probe| probe.sample(at, self.step)));
+        let (measured, response) = join(join_all(self.feeds.iter().map(measure)), response).await;
+        let slowness =
+            response.as_ref().and_then(|sample| sample.as_ref().ok()).zip(plan.response_time.as_ref());
+        let serving = (applies && !settings.paused).then(|| Serving {
+            requested: target.replicas(),
+            ready: pods.iter().filter(|pod| matches!(pod.state, State::Ready { .. })).count() as u32,
+            slowness: slowness.map(|(sample, (_, objective))| sample.value / objective.as_secs_f64()),
+        });
+        let trainable = self.feeds.iter().any(Feed::is_trainable);
+        let offered = if trainable {
+            self.offers.take(&context.store, &self.uid, self.step)
+        } else {
+            Default::default()
         };
-        let (advice, signals): (Vec<_>, Vec<_>) = self.feeds.iter_mut().zip(measured).map(advise).unzip();
+        let blind_spot = pods::blind_spot(&pods, |node| context.unreachable_nodes.contains("", node));
+        let advise = |(feed, measured): (&mut Feed, Measured)| {
+            let measured = Measured { reading: measured.reading.doubted(blind_spot.clone()), ..measured };
+            feed.advise(Moment { context, slot, beat, settings }, plan, measured, serving, &offered)
+        };
+        let (advice, mut signals): (Vec<_>, Vec<_>) = self.feeds.iter_mut().zip(measured).map(advise).unzip();
+        if let Some((signal, Err(error))) = signals.first_mut().zip(response) {
+            signal.problems.push(format!("the response time could not be read: {error}"));
+        }
 
         let fleet = Fleet { requested: target.replicas(), asleep: self.sleep.is_ours(policy) };
         let decision = self.guard.decide(at, fleet, &advice, settings);
@@ -233,10 +265,7 @@ impl Reconciler {
     /// A workload at zero has no pods to measure after a restart, so the status is the fallback.
     fn startup(&mut self, policy: &ScalingPolicy, plan: &Plan, pods: &[PodView]) -> (Duration, &'static str) {
         self.starts.note(pods);
-        let earlier =
-            policy.status.as_ref().filter(|status| status.startup_time_source.as_deref() == Some(MEASURED));
-        let earlier = earlier.and_then(|status| duration::parse(status.startup_time.as_ref()?).ok());
-        match (plan.startup, self.starts.typical().or(earlier)) {
+        match (plan.startup, self.starts.typical().or(policy.measured_startup())) {
             (Some(set), _) => (set, "Set"),
             (None, Some(measured)) => (measured, MEASURED),
             (None, None) => (plan.settings.startup, "Assumed"),

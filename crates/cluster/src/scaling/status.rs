@@ -109,8 +109,6 @@ fn account(policy: &ScalingPolicy, decided: &Decided) -> String {
 
 fn signal(signal: &SignalOutcome) -> SignalStatus {
     let three_digits = |value: f64| format!("{value:.2e}").parse().unwrap_or(value);
-    let history =
-        signal.history_problem.as_ref().map(|cause| format!("; the history could not be loaded: {cause}"));
     SignalStatus {
         name: signal.name.clone(),
         demand: signal.demand.map(three_digits),
@@ -122,7 +120,10 @@ fn signal(signal: &SignalOutcome) -> SignalStatus {
         history_since: signal.history_since.map(|since| since.to_string()),
         cycles: Some(signal.cycles.iter().map(|cycle| show(cycle.period)).collect()),
         reason: signal.reason.name().to_owned(),
-        message: clipped(format!("{}{}", signal.reason, history.unwrap_or_default())),
+        message: clipped([&[signal.reason.to_string()], &signal.problems[..]].concat().join("; ")),
+        model: Some(signal.model.to_string()),
+        trained_until: signal.trained_until.map(|until| until.to_string()),
+        training: signal.training.clone().map(clipped),
     }
 }
 
@@ -142,7 +143,9 @@ pub fn has_news(old: &ScalingPolicyStatus, new: &ScalingPolicyStatus) -> bool {
             status.needed_replicas,
             status.desired_replicas,
         ];
-        (conditions, counts, status.reason.clone())
+        let training: Vec<_> =
+            status.signals.iter().flatten().map(|signal| signal.training.clone()).collect();
+        (conditions, counts, status.reason.clone(), training)
     };
     gist(old) != gist(new)
 }

@@ -73,6 +73,11 @@ impl Context {
         self.extremes.peak()
     }
 
+    /// The last values, newest first.
+    pub fn recent(&self) -> &[f32] {
+        self.motion.recent()
+    }
+
     /// Returns whether the observation was new and usable.
     pub fn observe(&mut self, slot: Slot, value: f64) -> bool {
         if !Series::is_demand(value) || self.now().is_some_and(|now| slot <= now) {

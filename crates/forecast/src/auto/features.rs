@@ -20,9 +20,9 @@ impl Scale {
         self.change(value - self.centre)
     }
 
-    pub fn demand(self, scaled: f32) -> f64 {
+    pub fn demand(self, scaled: f32) -> f32 {
         let grown = scaled.clamp(-FURTHEST, FURTHEST).exp();
-        f64::from(self.centre) + f64::from(self.spread) * f64::from(grown - grown.recip()) / 2.0
+        self.centre + self.spread * (grown - grown.recip()) / 2.0
     }
 }
 

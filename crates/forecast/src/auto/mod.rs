@@ -3,95 +3,104 @@
 //! A workload keeps a bounded `history` and running summaries of it: its recent `motion`, its
 //! `extremes`, and each `season` that it may follow. The shared network turns those into quantiles for
 //! any horizon. It was fitted beforehand (`training`), so it is useful from the first minutes. The
-//! `adapter` learns from this workload's own outcomes what the network gets wrong about it.
+//! `adapter` blends it with experts that learn from this workload's own outcomes.
 
 mod adapter;
+mod blend;
 mod context;
+mod correction;
 mod extremes;
 mod features;
 mod history;
 mod motion;
 mod naming;
 mod periods;
+mod regression;
 mod season;
 pub mod training;
 
 use std::sync::LazyLock;
 
-use foresail_learn::{Mlp, Pass};
+use foresail_learn::layers::Activation;
+use foresail_learn::{Network, Pass, WeightFile, nets};
 use foresail_series::{Slot, Step};
 use serde::{Deserialize, Serialize};
 
-use self::adapter::Adapter;
+use self::adapter::{Adapter, View};
 use self::context::Context;
 use crate::{BadState, Cycle, Forecaster, Quantiles};
 
 const HIDDEN: usize = 64;
 const WIDTHS: [usize; 5] = [Context::FEATURES, 192, 112, HIDDEN, Quantiles::COUNT];
 
-static NETWORK: LazyLock<Mlp> = LazyLock::new(|| {
-    Mlp::from_file(&WIDTHS, include_bytes!("../../weights/auto.safetensors"))
-        .expect("the built-in weights fit")
+static NETWORK: LazyLock<Network> = LazyLock::new(|| {
+    let file = WeightFile::open(include_bytes!("../../weights/auto.safetensors"));
+    file.and_then(|file| file.fill(untrained())).expect("the built-in weights fit")
 });
 
+fn untrained() -> Network {
+    nets::feed_forward(&WIDTHS, Activation::Relu)
+}
+
 /// The far tail is the network's least certain output. No forecast goes beyond this many times the peak.
-const MOST_OVER_PEAK: f64 = 2.0;
+const MOST_OVER_PEAK: f32 = 2.0;
+
+type Levels = [f32; Quantiles::COUNT];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Auto {
     context: Context,
     adapter: Adapter,
+    /// The trial made after the newest row, which is often the very forecast that is asked for.
+    tried: Option<(u32, Levels)>,
 }
 
 impl Auto {
     pub fn new(step: Step) -> Self {
-        Self { context: Context::new(step), adapter: Adapter::default() }
+        Self { context: Context::new(step), adapter: Adapter::default(), tried: None }
     }
 
     pub fn restore(state: &[u8]) -> Result<Self, BadState> {
-        let whole = |auto: &Self| auto.context.is_whole() && auto.adapter.is_whole();
-        postcard::from_bytes(state).ok().filter(whole).ok_or(BadState)
-    }
-
-    fn run_network(&self, horizons: &[u32]) -> (features::Scale, Pass) {
-        let (mut rows, mut pass) = (Vec::with_capacity(horizons.len() * Context::FEATURES), Pass::default());
-        let scale = self.context.describe(horizons, &mut rows);
-        NETWORK.forward(&rows, &mut pass);
-        (scale, pass)
+        postcard::from_bytes(state).ok().filter(|auto: &Self| auto.context.is_whole()).ok_or(BadState)
     }
 }
 
-/// The last hidden layer and the outputs, for each row of a pass.
-fn rows(pass: &Pass) -> impl Iterator<Item = (&[f32; HIDDEN], &[f32; Quantiles::COUNT])> {
-    pass.layer(WIDTHS.len() - 3).as_chunks().0.iter().zip(pass.outputs().as_chunks().0)
+/// Runs the network, and gives `then` what it said for each horizon.
+fn consult<T>(context: &Context, horizons: &[u32], then: impl FnMut(View) -> T) -> Vec<T> {
+    let (mut rows, mut pass) = (Vec::with_capacity(horizons.len() * Context::FEATURES), Pass::default());
+    let scale = context.describe(horizons, &mut rows);
+    NETWORK.forward(&rows, &mut pass);
+    let view = |(index, &horizon): (usize, &u32)| View {
+        horizon,
+        scale,
+        features: &rows[index * Context::FEATURES..][..Context::FEATURES],
+        hidden: &pass.layer(WIDTHS.len() - 3)[index * HIDDEN..][..HIDDEN],
+        outputs: pass.outputs().as_chunks().0[index],
+        recent: context.recent(),
+        ceiling: MOST_OVER_PEAK * context.peak(),
+    };
+    horizons.iter().enumerate().map(view).map(then).collect()
 }
 
 impl Forecaster for Auto {
     fn observe(&mut self, slot: Slot, row: &[f64]) {
         let Some(&value) = row.first().filter(|&&value| self.context.observe(slot, value)) else { return };
         self.adapter.learn(slot, value as f32);
-        if let Some(horizon) = self.adapter.next_trial(slot) {
-            let (scale, pass) = self.run_network(&[horizon]);
-            rows(&pass)
-                .for_each(|(hidden, outputs)| self.adapter.expect(slot, horizon, scale, hidden, outputs));
-        }
+        self.tried = self.adapter.next_trial(slot).map(|horizon| {
+            (horizon, consult(&self.context, &[horizon], |view| self.adapter.expect(slot, view))[0])
+        });
     }
 
     fn predict(&self, horizons: &[u32]) -> Option<Vec<Quantiles>> {
         self.context.now()?;
-        if horizons.is_empty() {
-            return Some(Vec::new());
-        }
-        let (scale, pass) = self.run_network(horizons);
-        let ceiling = MOST_OVER_PEAK * f64::from(self.context.peak());
-        let forecasts = rows(&pass).zip(horizons).map(|((hidden, outputs), &horizon)| {
-            Quantiles::new(
-                self.adapter
-                    .correct(horizon, hidden, outputs)
-                    .map(|scaled| scale.demand(scaled).min(ceiling)),
-            )
-        });
-        Some(forecasts.collect())
+        let tried = |horizon: u32| self.tried.filter(|tried| tried.0 == horizon).map(|tried| tried.1);
+        let others: Vec<u32> = horizons.iter().copied().filter(|&horizon| tried(horizon).is_none()).collect();
+        let fresh =
+            (!others.is_empty()).then(|| consult(&self.context, &others, |view| self.adapter.forecast(view)));
+        let mut fresh = fresh.into_iter().flatten();
+        let forecast =
+            |&horizon: &u32| Some(Quantiles::new(tried(horizon).or_else(|| fresh.next())?.map(f64::from)));
+        horizons.iter().map(forecast).collect()
     }
 
     fn focus(&mut self, horizon: u32) {

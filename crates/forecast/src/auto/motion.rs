@@ -39,6 +39,11 @@ impl Motion {
         self.recent.is_empty() || self.recent.len() == RECENT
     }
 
+    /// Newest first.
+    pub fn recent(&self) -> &[f32] {
+        &self.recent
+    }
+
     /// Returns how far `value` rose over the last few steps.
     pub fn push(&mut self, value: f32) -> f32 {
         self.recent.resize(RECENT, value);

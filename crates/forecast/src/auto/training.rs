@@ -1,13 +1,12 @@
 //! Fits the shared network on generated workloads. `cargo xtask train` runs [`Recipe::BUILT_IN`].
 
-use foresail_learn::{Adam, Mlp, Pass};
+use foresail_learn::{Adam, Network, Pass};
 use foresail_series::Series;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
 
-use super::WIDTHS;
 use super::context::Context;
 use crate::{Quantiles, generate};
 
@@ -48,7 +47,7 @@ impl Recipe {
             .flat_map_iter(|seed| examples(&generate::workload(seed), self.examples_each, !seed))
             .collect();
         let rng = &mut ChaCha8Rng::seed_from_u64(self.seed);
-        let mut network = Mlp::random(&WIDTHS, rng);
+        let mut network = super::untrained().randomised(rng);
         let mut adam = Adam::new(network.parameters().len(), WEIGHT_DECAY);
         let batches = examples.len() / BATCH;
         for epoch in 0..self.epochs {
@@ -67,7 +66,7 @@ impl Recipe {
             }
             report(total);
         }
-        network.to_file()
+        network.to_file("")
     }
 }
 
@@ -106,7 +105,7 @@ fn examples(series: &Series, count: usize, seed: u64) -> Vec<Example> {
 }
 
 /// Pinball loss on the network's scale, as a share of a whole batch's.
-fn loss_and_gradient(network: &Mlp, shard: &[Example]) -> (f32, Vec<f32>) {
+fn loss_and_gradient(network: &Network, shard: &[Example]) -> (f32, Vec<f32>) {
     let mut inputs = Vec::with_capacity(shard.len() * Context::FEATURES);
     shard.iter().for_each(|example| inputs.extend_from_slice(&example.inputs));
     let mut pass = Pass::default();
@@ -122,7 +121,7 @@ fn loss_and_gradient(network: &Mlp, shard: &[Example]) -> (f32, Vec<f32>) {
             slopes.push(slope);
         }
     }
-    (loss, network.backward(&inputs, &pass, &slopes))
+    (loss, network.backward(&inputs, &mut pass, &mut slopes).to_vec())
 }
 
 #[cfg(test)]

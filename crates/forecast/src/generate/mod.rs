@@ -1,4 +1,4 @@
-//! Generated workloads: what the shared network is fitted on, and the built-in sample.
+//! Generated workloads: what the shared network is fitted on, and the built-in samples.
 //!
 //! [`workload`] draws from a broad family on purpose. The network learns to tell from a history which
 //! kind of workload it is looking at, so every kind that is missing here is one it meets unprepared.
@@ -14,7 +14,7 @@ use foresail_series::{Series, Step};
 use jiff::Timestamp;
 
 use self::dice::Dice;
-pub use self::sample::sample;
+pub use self::sample::{burst_jitter, drift, sample};
 
 /// One random workload. The same seed always gives the same series.
 pub fn workload(seed: u64) -> Series {

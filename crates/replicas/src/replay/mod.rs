@@ -7,26 +7,37 @@
 mod comparison;
 mod incidents;
 mod peers;
+mod response;
 mod score;
 
-use foresail_forecast::{Cycle, Model};
+use std::time::Duration;
+
+use foresail_forecast::Cycle;
+use foresail_forecast::fitted::{Coach, Fits, Untrained, Upkeep};
 use foresail_series::{Series, SlidingMax};
 
 pub use self::comparison::{Comparison, Entry, Policy, Verdict};
 pub use self::incidents::Incident;
 pub use self::peers::{HpaMetric, Peer};
+pub use self::response::Response;
 pub use self::score::Score;
-use crate::auto::{Lookout, Planner};
 use crate::decision::filled_by;
+use crate::methods::Adviser;
 use crate::pipeline::Pipeline;
-use crate::{Blind, Fleet, Guard, Reading, Settings};
+use crate::signal::Lookout;
+use crate::{Blind, Fleet, Guard, Reading, Serving, Settings, Supply};
 
+#[derive(Clone, Copy)]
 pub struct Replay<'a> {
     pub demand: &'a Series,
     /// The demand that one replica handles.
     pub capacity: f64,
     pub settings: &'a Settings,
-    pub model: Model,
+    pub upkeep: &'a Upkeep,
+    /// Without the guard, a policy is held only to the minimum and the maximum.
+    pub guarded: bool,
+    /// How long a request takes when it need not wait.
+    pub service_time: Duration,
     pub hpa_metric: HpaMetric,
     /// The slots at the start that no policy is scored on.
     pub warm_up: usize,
@@ -40,7 +51,31 @@ pub struct Decisions {
     pub reasons: Vec<&'static str>,
 }
 
-impl Replay<'_> {
+/// What Foresail decided for each of several goals, and what its model found.
+pub struct Runs {
+    pub decisions: Vec<Decisions>,
+    pub cycles: Vec<Cycle>,
+    pub fits: Option<Fits>,
+}
+
+impl<'a> Replay<'a> {
+    pub const DEFAULT_SERVICE_TIME: Duration = Duration::from_millis(100);
+
+    /// With every default, and no warm-up.
+    pub fn new(demand: &'a Series, capacity: f64, settings: &'a Settings) -> Self {
+        let (upkeep, service_time) = (&Upkeep::DEFAULT, Self::DEFAULT_SERVICE_TIME);
+        Self {
+            demand,
+            capacity,
+            settings,
+            upkeep,
+            guarded: true,
+            service_time,
+            hpa_metric: HpaMetric::Demand,
+            warm_up: 0,
+        }
+    }
+
     /// The demand at `slot` in replicas' worth.
     pub fn load(&self, slot: usize) -> Option<f64> {
         Some(self.demand.get(slot)? / self.capacity)
@@ -57,26 +92,45 @@ impl Replay<'_> {
     }
 
     /// Runs Foresail once for each of `goals`. They share one forecast, which is most of the work.
-    pub fn foresail(&self, goals: &[f64]) -> (Vec<Decisions>, Vec<Cycle>) {
-        let mut lookout = Lookout::new(self.model, self.settings);
+    pub fn foresail(&self, goals: &[f64]) -> Result<Runs, Untrained> {
+        let (mut lookout, mut coach) =
+            (Lookout::new(self.settings), Coach::new(self.settings.model, self.upkeep));
         let start = |&serve: &f64| {
             let settings = Settings { serve, ..self.settings.clone() };
-            (settings, Planner::default(), Guard::default(), self.initial_fleet(), Decisions::default())
+            (
+                Adviser::new(settings.method),
+                settings,
+                Guard::default(),
+                self.initial_fleet(),
+                Decisions::default(),
+            )
         };
         let mut runs: Vec<_> = goals.iter().map(start).collect();
         for (slot, demand) in (0..).zip(self.demand.iter()) {
             let reading = demand.map_or(Reading::Missing(Blind::Gap), Reading::Demand);
-            let outlook = lookout.look(slot, reading, self.settings);
-            for (settings, planner, guard, pipeline, decisions) in &mut runs {
-                let advice = planner.advise(slot, &outlook, self.capacity, settings);
-                let fleet = Fleet { requested: pipeline.requested(), asleep: true };
-                let decision = guard.decide(self.demand.time(slot as usize), fleet, &[advice], settings);
-                pipeline.request(slot, decision.replicas, settings.lead());
-                decisions.replicas.push(decision.replicas);
-                decisions.reasons.extend(decision.reasons.last().map(crate::Reason::name));
+            let inputs: Vec<f64> = self.demand.inputs(slot as usize).collect();
+            coach.attend(slot, &mut *lookout.forecaster);
+            let outlook = lookout.look(slot, reading, &inputs, self.settings);
+            for (adviser, settings, guard, pipeline, decisions) in &mut runs {
+                let requested = pipeline.requested();
+                let serving = Some(Serving { requested, ready: pipeline.ready(), slowness: None });
+                let advice =
+                    adviser.advise(slot, &outlook, Supply { capacity: self.capacity, serving }, settings);
+                let (replicas, reason) = if self.guarded {
+                    let fleet = Fleet { requested, asleep: true };
+                    let mut decision =
+                        guard.decide(self.demand.time(slot as usize), fleet, &[advice], settings);
+                    (decision.replicas, decision.reasons.pop())
+                } else {
+                    (demand.map_or(requested, |_| self.bounded(advice.wish(requested))), Some(advice.reason))
+                };
+                pipeline.request(slot, replicas, settings.lead());
+                decisions.replicas.push(replicas);
+                decisions.reasons.push(reason.map_or("", |reason| reason.name()));
             }
         }
-        (runs.into_iter().map(|(.., decisions)| decisions).collect(), lookout.cycles())
+        let decisions = runs.into_iter().map(|(.., decisions)| decisions).collect();
+        Ok(Runs { decisions, cycles: lookout.cycles(), fits: coach.finish(&*lookout.forecaster)? })
     }
 
     /// The fewest replicas that serve everything, given the future.

@@ -12,18 +12,22 @@ pub struct Score {
     /// The share of the demand that found no ready replica.
     pub unserved: f64,
     pub pods_started: u64,
+    /// The changes of the count.
+    pub scalings: u64,
 }
 
 impl Replay<'_> {
     /// Scores the counts asked for after each slot. Gaps and the warm-up count for nothing.
     pub fn score(&self, replicas: &[u32]) -> Score {
-        let (mut billed, mut served, mut total, mut pods_started) = (0.0, 0.0, 0.0, 0);
+        let (mut billed, mut served, mut total, mut pods_started, mut scalings) = (0.0, 0.0, 0.0, 0, 0);
         for (slot, ready) in self.ready(replicas).enumerate().skip(self.warm_up + 1) {
             let Some(load) = self.load(slot) else { continue };
             billed += f64::from(replicas[slot - 1]);
             served += load.min(ready.into());
             total += load;
-            pods_started += u64::from(replicas[slot - 1].saturating_sub(replicas[slot.saturating_sub(2)]));
+            let (before, after) = (replicas[slot.saturating_sub(2)], replicas[slot - 1]);
+            pods_started += u64::from(after.saturating_sub(before));
+            scalings += u64::from(after != before);
         }
         let per_hour = self.settings.step.per(HOUR);
         Score {
@@ -31,6 +35,7 @@ impl Replay<'_> {
             idle_hours: (billed - served) / per_hour,
             unserved: if total > 0.0 { 1.0 - served / total } else { 0.0 },
             pods_started,
+            scalings,
         }
     }
 }

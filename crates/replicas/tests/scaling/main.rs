@@ -1,4 +1,5 @@
 mod guard;
 mod hpa;
+mod published;
 mod replay;
 mod stories;

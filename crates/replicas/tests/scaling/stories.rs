@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use foresail_forecast::Model;
-use foresail_replicas::auto::{BadCheckpoint, Signal};
-use foresail_replicas::{Blind, Decision, Fleet, Guard, Reading, Reason, Settings};
+use foresail_replicas::signal::{BadCheckpoint, Signal};
+use foresail_replicas::{Blind, Decision, Fleet, Guard, Reading, Reason, Settings, Supply};
 use foresail_series::Step;
 use jiff::Timestamp;
 
@@ -22,13 +21,7 @@ struct World {
 impl World {
     fn new() -> Self {
         let settings = Settings::new(STEP, Duration::from_secs(45), 1, 1000);
-        Self {
-            signal: Signal::new(Model::Auto, &settings),
-            settings,
-            guard: Guard::default(),
-            replicas: 1,
-            slot: 0,
-        }
+        Self { signal: Signal::new(&settings), settings, guard: Guard::default(), replicas: 1, slot: 0 }
     }
 
     /// After two hours at about `demand`.
@@ -39,7 +32,8 @@ impl World {
     }
 
     fn see(&mut self, reading: Reading) -> Decision {
-        let (_, advice) = self.signal.step(self.slot, reading, CAPACITY, &self.settings);
+        let (_, advice) =
+            self.signal.step(self.slot, reading, &[], Supply::imagined(CAPACITY), &self.settings);
         let (now, fleet) = (
             Timestamp::from_second(15 * self.slot).unwrap(),
             Fleet { requested: self.replicas, asleep: true },
@@ -175,16 +169,25 @@ fn a_checkpoint_is_small_and_carries_on_exactly() {
     world.run(3000, wave);
     let checkpoint = world.signal.save();
     assert!(checkpoint.len() < 80 << 10, "{} bytes", checkpoint.len());
-    let signal = Signal::restore(&checkpoint, STEP).unwrap();
+    let signal = Signal::restore(&checkpoint, &world.settings).unwrap();
     let mut twin = World { signal, settings: world.settings.clone(), guard: world.guard.clone(), ..world };
     assert_eq!(twin.run(300, wave), world.run(300, wave));
     assert!(twin.signal.save() == world.signal.save());
 }
 
 #[test]
+fn a_checkpoint_stays_within_80_kib_with_a_full_history_and_a_long_start_up() {
+    let settings = Settings::new(Step::from_secs(60), Duration::from_secs(3780), 1, 1000);
+    let mut world = World { signal: Signal::new(&settings), settings, ..World::new() };
+    world.run(42_000, |slot| (900.0 + 700.0 * (slot as f64 / 229.0).sin()) * ripple(slot));
+    assert!(world.signal.save().len() < 80 << 10, "{} bytes", world.signal.save().len());
+}
+
+#[test]
 fn a_bad_checkpoint_is_refused() {
     let mut checkpoint = World::settled_at(75.0).signal.save();
-    let refusal = |bytes: &[u8], step| Signal::restore(bytes, step).err();
+    let refusal =
+        |bytes: &[u8], step| Signal::restore(bytes, &Settings { step, ..World::new().settings }).err();
     assert_eq!(refusal(&checkpoint[..checkpoint.len() / 2], STEP), Some(BadCheckpoint::Damaged));
     assert_eq!(refusal(b"something else", STEP), Some(BadCheckpoint::Damaged));
     assert_eq!(refusal(&checkpoint, Step::from_secs(60)), Some(BadCheckpoint::OtherStep(STEP)));
@@ -197,7 +200,7 @@ fn a_bad_checkpoint_is_refused() {
 /// When this fails, the format has changed: give it a new version, and migrate this file.
 #[test]
 fn a_checkpoint_of_version_1_still_opens() {
-    let signal = Signal::restore(include_bytes!("version-1.checkpoint"), STEP).unwrap();
+    let signal = Signal::restore(include_bytes!("version-1.checkpoint"), &World::new().settings).unwrap();
     let mut world = World { signal, slot: 480, ..World::new() };
     assert_eq!(world.signal.learned(), Some((0, 479)));
     assert_eq!(world.run(10, |slot| 75.0 * ripple(slot)), [8; 10]);

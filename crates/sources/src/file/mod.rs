@@ -22,6 +22,8 @@ const MAX_BYTES: u64 = 256 << 20;
 pub struct Options {
     /// The header of the column to read, where there are several.
     pub column: Option<String>,
+    /// The headers of further columns, which a forecast may read.
+    pub inputs: Vec<String>,
     pub date_order: Option<DateOrder>,
     /// The decimal mark, a point or a comma.
     pub decimal: Option<char>,
@@ -111,7 +113,18 @@ fn bounded(source: impl Read) -> Result<Vec<u8>, Problem> {
 }
 
 fn parse(text: &str, options: &Options) -> Result<Trace, Problem> {
-    let table = layout::columns(text, options.column.as_deref())?;
+    let mut trace = column(text, options.column.as_deref(), options)?;
+    let options = &Options { step: Some(trace.series.step()), ..options.clone() };
+    for name in &options.inputs {
+        let input = column(text, Some(name), options)?;
+        trace.warnings.extend(input.warnings.iter().map(|warning| format!("{}: {warning}", quoted(name))));
+        trace.series = trace.series.with_input(&input.series);
+    }
+    Ok(trace)
+}
+
+fn column(text: &str, name: Option<&str>, options: &Options) -> Result<Trace, Problem> {
+    let table = layout::columns(text, name)?;
     let times = times::parse(&table, options)?;
     let values = numbers::parse(&table.values, table.separator, options.decimal)?;
     grid::arrange(&table.times.lines, &times, &values, options.step)

@@ -21,6 +21,8 @@ const MAX_REPLY_BYTES: usize = 16 << 20;
 /// No message holds the address, which may carry a password and is shown to a policy's author.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
+    #[error("further input {0}: {1}")]
+    Input(usize, Box<Self>),
     #[error("the address of Prometheus must be an http:// or https:// URL")]
     Address,
     #[error("Prometheus cannot be reached: {0}")]
@@ -133,6 +135,24 @@ impl Prometheus {
         };
         let start = Timestamp::from_second(start + first as i64 * seconds).unwrap_or(end);
         Ok(History { series: Series::new(start, step, values.drain(first..)), doubt })
+    }
+
+    /// The same, with each of `inputs` as a further column.
+    pub async fn history_with(
+        &self,
+        query: &Query,
+        inputs: &[Query],
+        range: (Timestamp, Timestamp),
+        step: Step,
+        timeout: Duration,
+    ) -> Result<History, Error> {
+        let mut history = self.history(query, range, step, timeout).await?;
+        for (number, input) in (1..).zip(inputs) {
+            let input = self.history(input, range, step, timeout).await;
+            let input = input.map_err(|error| Error::Input(number, Box::new(error)))?;
+            history.series = history.series.with_input(&input.series);
+        }
+        Ok(history)
     }
 
     async fn post(

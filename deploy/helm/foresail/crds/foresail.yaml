@@ -40,6 +40,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.policy
+      name: Policy
+      priority: 1
+      type: string
     - jsonPath: .status.startupTime
       name: Start-up
       priority: 1
@@ -84,10 +88,60 @@ spec:
                 - Observe
                 - Apply
                 type: string
+              model:
+                description: >-
+                  The forecaster. The default is auto, or te-tcn for the policy prl, or lstm for
+                  the policy lstm.
+                enum:
+                - auto
+                - lstm
+                - te-tcn
+                - attention-bilstm
+                - gru
+                - feed-forward
+                - autoregressive
+                - seasonal-naive
+                - last-value
+                nullable: true
+                type: string
               paused:
                 default: false
                 description: "Holds the count and keeps learning, as does the annotation foresail.dev/paused: \"true\"."
                 type: boolean
+              policy:
+                default: auto
+                description: |-
+                  How a forecast becomes a count: auto meets `serve`, prl learns from response times, and lstm divides
+                  by `threshold`.
+                enum:
+                - auto
+                - prl
+                - lstm
+                type: string
+              responseTime:
+                description: "For the policy prl: what it learns from. Without it, response times are modelled."
+                nullable: true
+                properties:
+                  objective:
+                    description: The response time to keep within, such as 150ms.
+                    pattern: ^[0-9]{1,7}(\.[0-9]{1,3})?(ms|s|m)$
+                    type: string
+                  query:
+                    description: >-
+                      Gives the response time in seconds, as one series. Its selectors are confined
+                      to this namespace.
+                    maxLength: 8192
+                    minLength: 1
+                    type: string
+                required:
+                - objective
+                - query
+                type: object
+              retrainEvery:
+                description: "For a model that is trained on this workload: how often, besides after a drift alarm. The default is 7d."
+                nullable: true
+                pattern: ^([0-9]{1,7}[dhms]){1,4}$
+                type: string
               scaleDown:
                 description: Limits and delays shrinking.
                 nullable: true
@@ -181,7 +235,7 @@ spec:
                 maxItems: 32
                 type: array
               serve:
-                description: The percentage of demand to serve. The default is 99.9.
+                description: "For the policy auto: the percentage of demand to serve. The default is 99.9."
                 format: double
                 maximum: 99.9999
                 minimum: 50.0
@@ -229,6 +283,15 @@ spec:
                       description: A query to the operator's Prometheus.
                       nullable: true
                       properties:
+                        inputs:
+                          default: []
+                          description: Further queries for the model to read, each giving one series.
+                          items:
+                            maxLength: 8192
+                            minLength: 1
+                            type: string
+                          maxItems: 7
+                          type: array
                         maxAge:
                           description: >-
                             With no sample newer than this, the data is stale and the count is held. The
@@ -283,6 +346,13 @@ spec:
                 - kind
                 - name
                 type: object
+              threshold:
+                description: "For the policy lstm: the percentage of a replica's capacity that the forecast may fill. The default is 70."
+                format: double
+                maximum: 100.0
+                minimum: 5.0
+                nullable: true
+                type: number
             required:
             - maxReplicas
             - targetRef
@@ -294,6 +364,12 @@ spec:
               rule: >-
                 self.minReplicas > 0 || (size(self.signals) > 0 && self.signals.all(s,
                 has(s.prometheus)))
+            - message: the policy prl takes one signal
+              rule: self.policy != 'prl' || size(self.signals) <= 1
+            - message: responseTime is for the policy prl
+              rule: self.policy == 'prl' || !has(self.responseTime)
+            - message: threshold is for the policy lstm
+              rule: self.policy == 'lstm' || !has(self.threshold)
             - message: targetRef cannot be changed
               rule: self.targetRef == oldSelf.targetRef
           status:
@@ -433,9 +509,21 @@ spec:
                       type: string
                     message:
                       type: string
+                    model:
+                      description: The forecaster.
+                      nullable: true
+                      type: string
                     name:
                       type: string
                     reason:
+                      type: string
+                    trainedUntil:
+                      description: The end of the data that its weights were trained on.
+                      nullable: true
+                      type: string
+                    training:
+                      description: The training that is under way, or what came of the last.
+                      nullable: true
                       type: string
                   required:
                   - message

@@ -10,11 +10,12 @@ use foresail_series::Slot;
 use foresail_series::duration::WEEK;
 use serde::{Deserialize, Serialize};
 
-use super::lookout::{Outlook, Stance};
 use super::worth::Load;
 use crate::decision::filled_by;
+use crate::methods::Plan;
 use crate::pipeline::Pipeline;
-use crate::{Advice, Reason, Settings};
+use crate::signal::{Forecast, Outlook};
+use crate::{Reason, Settings};
 
 /// From a replica that is busy nine steps in ten to one that is busy one step in 13,000.
 const RUNGS: usize = 17;
@@ -76,42 +77,26 @@ fn rung(index: usize) -> Odds {
 }
 
 impl Planner {
-    /// `capacity` is the demand that one replica handles.
-    pub fn advise(&mut self, slot: Slot, outlook: &Outlook, capacity: f64, settings: &Settings) -> Advice {
-        let need = filled_by(outlook.demand / capacity);
-        let advice = |grow_to, keep, reason| Advice { need, grow_to, keep, trust: outlook.trust, reason };
-        let planned = outlook.forecast.as_ref().map(|forecast| {
-            let load = Load::new(forecast, outlook.demand, capacity);
-            let caution = match outlook.learned {
-                true => self.rehearse(slot, outlook.demand / capacity, &load, settings),
-                false => self.caution(settings),
-            };
-            let reason = Reason::Forecast {
-                ahead: settings.step.times(settings.lead().into()),
-                median: forecast.at_lead.median(),
-                high: forecast.at_lead.at_odds(caution),
-                serve: settings.serve,
-            };
-            advice(load.worth_starting(caution), load.worth_keeping(caution), reason)
-        });
-        let providing = |demand: f64, reason: &Reason| {
-            advice(filled_by(demand / capacity), filled_by(demand / capacity), reason.clone())
+    pub(in crate::methods) fn plan(
+        &mut self,
+        slot: Slot,
+        outlook: &Outlook,
+        forecast: &Forecast,
+        capacity: f64,
+        settings: &Settings,
+    ) -> Plan {
+        let load = Load::new(forecast, outlook.demand, capacity);
+        let caution = match outlook.learned {
+            true => self.rehearse(slot, outlook.demand / capacity, &load, settings),
+            false => self.caution(settings),
         };
-        match (&outlook.stance, planned) {
-            (Stance::Predict, Some(planned)) => planned,
-            (Stance::Predict, None) => providing(outlook.demand, &Reason::NoForecast),
-            (Stance::PredictAtLeast(demand, reason), Some(planned)) => {
-                let least = providing(*demand, reason);
-                Advice {
-                    grow_to: least.grow_to.max(planned.grow_to),
-                    keep: least.keep.max(planned.keep),
-                    ..least
-                }
-            }
-            (Stance::PredictAtLeast(demand, reason) | Stance::React(demand, reason), _) => {
-                providing(*demand, reason)
-            }
-        }
+        let reason = Reason::Forecast {
+            ahead: settings.ahead(),
+            median: forecast.at_lead.median(),
+            high: forecast.at_lead.at_odds(caution),
+            serve: settings.serve,
+        };
+        Plan { grow_to: load.worth_starting(caution), keep: load.worth_keeping(caution), reason }
     }
 
     /// Scores every shadow on this step's demand, moves them on, and returns the caution to use.

@@ -2,8 +2,8 @@
 
 use foresail_forecast::{Odds, Quantiles};
 
-use super::lookout::Forecast;
 use crate::decision::filled_by;
+use crate::signal::Forecast;
 
 /// A running replica is kept for about half the use that it would be started for. That gap is what a
 /// start is taken to cost, and it stops the count from following the noise.

@@ -1,55 +1,4 @@
-//! The binary, as users run it.
-
-use std::fs;
-use std::process::Command;
-
-use serde_json::Value;
-use tempfile::TempDir;
-
-/// A folder with `demand.csv`: ten hours of an hourly burst, with one row missing.
-struct Desk(TempDir);
-
-impl Desk {
-    fn new() -> Self {
-        let row = |minute: u32| {
-            format!(
-                "{},{}\n",
-                1_767_571_200 + 60 * minute,
-                100 + minute * minute % 7 + if minute % 60 > 54 { 200 } else { 0 }
-            )
-        };
-        let desk = Self(TempDir::new().unwrap());
-        desk.write(
-            "demand.csv",
-            &format!(
-                "timestamp,value\n{}",
-                (0..600).filter(|&minute| minute != 70).map(row).collect::<String>()
-            ),
-        );
-        desk
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
-    /// Standard output, or standard error on failure.
-    fn run(&self, words: &str) -> Result<String, String> {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_foresail"));
-        let output = command.args(words.split(' ')).current_dir(&self.0).env_clear().output().unwrap();
-        assert_ne!(output.status.code(), Some(101), "{}", String::from_utf8_lossy(&output.stderr));
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
-    }
-
-    fn json(&self, words: &str) -> Value {
-        serde_json::from_str(&self.run(&format!("{words} --format json")).unwrap()).unwrap()
-    }
-}
+use crate::Desk;
 
 #[test]
 fn the_readme_command_compares_the_sample_and_writes_a_report() {
@@ -120,8 +69,9 @@ fn a_forecast_starts_after_the_history_and_foresees_the_next_burst() {
     );
     assert!(desk.read("ahead.html").contains("2026-01-05 10:00"));
 
-    let scores = desk.json("backtest forecast demand.csv --horizon 3")["scores"].take();
-    assert!(scores["mae"].as_f64().unwrap() < 0.5 * scores["lastValueMae"].as_f64().unwrap());
+    let models = desk.json("backtest forecast demand.csv --horizon 3")["models"].take();
+    let [ours, last_value] = [0, 1].map(|row| models[row]["scores"]["mae"].as_f64().unwrap());
+    assert!(ours < 0.5 * last_value);
 }
 
 #[test]

@@ -1,12 +1,18 @@
 //! All that is learned about one signal, and its checkpoint format.
 
+mod lookout;
+mod screen;
+mod surprises;
+
 use foresail_forecast::Model;
+use foresail_forecast::fitted::Trainee;
 use foresail_series::{Slot, Step};
 use serde::{Deserialize, Serialize};
 
-use super::lookout::Record;
-use super::{Lookout, Outlook, Planner};
-use crate::{Advice, Reading, Settings};
+use self::lookout::Record;
+pub use self::lookout::{Forecast, Lookout, Outlook, Stance};
+use crate::methods::Adviser;
+use crate::{Advice, Reading, Settings, Supply};
 
 /// A checkpoint is this, a version byte, the state's CRC-32, and then the state in postcard. Any change
 /// to the saved types needs a new version and a migration from the old one.
@@ -17,7 +23,7 @@ pub struct Signal {
     model: Model,
     step: Step,
     lookout: Lookout,
-    planner: Planner,
+    adviser: Adviser,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -28,6 +34,8 @@ pub enum BadCheckpoint {
     Version(u8),
     #[error("the checkpoint was made at an interval of {0}")]
     OtherStep(Step),
+    #[error("the checkpoint was made with the model {0}")]
+    OtherModel(Model),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -36,29 +44,49 @@ struct Saved {
     step: Step,
     forecaster: Vec<u8>,
     record: Record,
-    planner: Planner,
+    adviser: Adviser,
 }
 
 impl Signal {
-    pub fn new(model: Model, settings: &Settings) -> Self {
-        Self {
-            model,
-            step: settings.step,
-            lookout: Lookout::new(model, settings),
-            planner: Planner::default(),
-        }
+    pub fn new(settings: &Settings) -> Self {
+        let (lookout, adviser) = (Lookout::new(settings), Adviser::new(settings.method));
+        Self { model: settings.model, step: settings.step, lookout, adviser }
     }
 
+    /// `inputs` are the further columns that the model may read, with NaN for a gap.
     pub fn step(
         &mut self,
         slot: Slot,
         reading: Reading,
-        capacity: f64,
+        inputs: &[f64],
+        supply: Supply,
         settings: &Settings,
     ) -> (Outlook, Advice) {
-        let outlook = self.lookout.look(slot, reading, settings);
-        let advice = self.planner.advise(slot, &outlook, capacity, settings);
+        if self.adviser.method() != settings.method {
+            self.adviser = Adviser::new(settings.method);
+        }
+        let outlook = self.lookout.look(slot, reading, inputs, settings);
+        let advice = self.adviser.advise(slot, &outlook, supply, settings);
         (outlook, advice)
+    }
+
+    pub fn duplicate(&self) -> Self {
+        let mut forecaster = self.model.restore(&self.lookout.forecaster.save()).expect("it was just saved");
+        if let Some((trainee, weights)) =
+            forecaster.trainee_mut().zip(self.trainee().and_then(Trainee::weights))
+        {
+            trainee.adopt(weights.clone()).expect("they are in use");
+        }
+        let lookout = Lookout { forecaster, record: self.lookout.record.clone() };
+        Self { lookout, adviser: self.adviser.clone(), ..*self }
+    }
+
+    pub fn trainee(&self) -> Option<&Trainee> {
+        self.lookout.forecaster.trainee()
+    }
+
+    pub fn trainee_mut(&mut self) -> Option<&mut Trainee> {
+        self.lookout.forecaster.trainee_mut()
     }
 
     pub fn lookout(&self) -> &Lookout {
@@ -70,19 +98,20 @@ impl Signal {
         self.lookout.record.learned
     }
 
+    /// Everything but the weights, which have a file of their own.
     pub fn save(&self) -> Vec<u8> {
         let saved = Saved {
             model: self.model,
             step: self.step,
             forecaster: self.lookout.forecaster.save(),
             record: self.lookout.record.clone(),
-            planner: self.planner.clone(),
+            adviser: self.adviser.clone(),
         };
         let state = postcard::to_stdvec(&saved).expect("the state is plain data");
         [MAGIC, &[VERSION], &crc32fast::hash(&state).to_le_bytes(), &state].concat()
     }
 
-    pub fn restore(checkpoint: &[u8], step: Step) -> Result<Self, BadCheckpoint> {
+    pub fn restore(checkpoint: &[u8], settings: &Settings) -> Result<Self, BadCheckpoint> {
         let saved: Saved = match checkpoint.strip_prefix(MAGIC) {
             Some([VERSION, rest @ ..]) => {
                 let whole = rest
@@ -93,11 +122,13 @@ impl Signal {
             Some([version, ..]) => return Err(BadCheckpoint::Version(*version)),
             _ => return Err(BadCheckpoint::Damaged),
         };
-        if saved.step != step {
+        if saved.step != settings.step {
             return Err(BadCheckpoint::OtherStep(saved.step));
+        } else if saved.model != settings.model {
+            return Err(BadCheckpoint::OtherModel(saved.model));
         }
         let forecaster = saved.model.restore(&saved.forecaster).map_err(|_| BadCheckpoint::Damaged)?;
         let lookout = Lookout { forecaster, record: saved.record };
-        Ok(Self { model: saved.model, step, lookout, planner: saved.planner })
+        Ok(Self { model: saved.model, step: saved.step, lookout, adviser: saved.adviser })
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use foresail_forecast::fitted::Trainee;
 use foresail_forecast::{Accuracy, Cycle, Errors, Forecaster, Model, Quantiles};
 use foresail_series::{SlidingMax, Slot};
 use serde::{Deserialize, Serialize};
@@ -42,6 +43,13 @@ pub struct Forecast {
     pub after: Quantiles,
 }
 
+impl Forecast {
+    /// Up to the first step that a replica asked for now would serve.
+    pub fn highest_median(&self) -> f64 {
+        self.before.iter().map(Quantiles::median).fold(self.at_lead.median(), f64::max)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Stance {
     Predict,
@@ -52,7 +60,7 @@ pub enum Stance {
 }
 
 pub struct Lookout {
-    pub(super) forecaster: Box<dyn Forecaster>,
+    pub(crate) forecaster: Box<dyn Forecaster>,
     pub(super) record: Record,
 }
 
@@ -68,8 +76,8 @@ pub(super) struct Record {
 }
 
 impl Lookout {
-    pub fn new(model: Model, settings: &Settings) -> Self {
-        Self { forecaster: model.start(settings.step), record: Record::default() }
+    pub fn new(settings: &Settings) -> Self {
+        Self { forecaster: settings.model.start(settings.step), record: Record::default() }
     }
 
     pub fn errors(&self) -> Option<Errors> {
@@ -80,7 +88,8 @@ impl Lookout {
         self.forecaster.cycles()
     }
 
-    pub fn look(&mut self, slot: Slot, reading: Reading, settings: &Settings) -> Outlook {
+    /// `inputs` are the further columns that the model may read, with NaN for a gap.
+    pub fn look(&mut self, slot: Slot, reading: Reading, inputs: &[f64], settings: &Settings) -> Outlook {
         let unlearned =
             |demand, trust, forecast, stance| Outlook { demand, trust, learned: false, forecast, stance };
         let doubling =
@@ -103,11 +112,11 @@ impl Lookout {
             return unlearned(demand, Trust::Suspect, self.forecast(slot, settings), stance);
         }
         if let Some(stance) = partial {
-            let forecast = self.forecast(slot, settings).filter(|_| self.distrust().is_none());
+            let forecast = self.forecast(slot, settings).filter(|_| self.distrust(settings.model).is_none());
             return unlearned(demand, Trust::LowerBound, forecast, stance);
         }
 
-        let learned = self.learn(slot, demand, settings);
+        let learned = self.learn(slot, demand, inputs, settings);
         let forecast = self.forecast(slot, settings);
         if let Some(forecast) = forecast.as_ref().filter(|_| learned) {
             let due = slot + i64::from(settings.lead());
@@ -115,7 +124,7 @@ impl Lookout {
             self.record.surprises.expect(due, &forecast.at_lead);
         }
         let recent = self.record.recent.push(slot, demand, settings.step.covering(REACTIVE_WINDOW).into());
-        let distrust = self.distrust().or(forecast.is_none().then_some(Reason::NoForecast));
+        let distrust = self.distrust(settings.model).or(forecast.is_none().then_some(Reason::NoForecast));
         let (trust, stance) = match distrust {
             _ if saturated => (Trust::LowerBound, doubling(demand)),
             Some(reason) => (Trust::Full, Stance::React(REACTIVE_HEADROOM * recent, reason)),
@@ -125,7 +134,7 @@ impl Lookout {
     }
 
     /// A slot that is not new, as after a clock was set back, is not learned twice.
-    fn learn(&mut self, slot: Slot, demand: f64, settings: &Settings) -> bool {
+    fn learn(&mut self, slot: Slot, demand: f64, inputs: &[f64], settings: &Settings) -> bool {
         let record = &mut self.record;
         if record.learned.is_some_and(|(_, last)| slot <= last) {
             return false;
@@ -135,15 +144,23 @@ impl Lookout {
         record.accuracy.observe(slot, demand);
         record.surprises.observe(slot, demand, settings);
         self.forecaster.focus(settings.lead());
-        self.forecaster.observe(slot, &[demand]);
+        self.forecaster.observe(slot, &[&[demand], inputs].concat());
         true
     }
 
-    fn distrust(&self) -> Option<Reason> {
+    fn distrust(&self, model: Model) -> Option<Reason> {
+        let trainee = self.forecaster.trainee();
+        if let Some((have, need)) =
+            trainee.filter(|trainee| trainee.weights().is_none()).map(Trainee::samples)
+        {
+            let short = Reason::ShortHistory { have: have as u32, need: need as u32 };
+            return Some(if have < need { short } else { Reason::Untrained(model) });
+        }
         if self.record.samples < ENOUGH_SAMPLES {
             return Some(Reason::ShortHistory { have: self.record.samples, need: ENOUGH_SAMPLES });
         }
-        self.record.accuracy.drift().map(Reason::Drifting)
+        let drifting = self.record.accuracy.drift().map(Reason::Drifting);
+        drifting.or_else(|| trainee?.drift().map(Reason::WeightsDrifting))
     }
 
     fn forecast(&self, slot: Slot, settings: &Settings) -> Option<Forecast> {

@@ -1,0 +1,70 @@
+//! The tables of `docs/benchmarks.md`, from the release binary as users run it.
+
+mod methods;
+mod replay;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use serde_json::Value;
+use xshell::{Shell, cmd};
+
+#[derive(clap::Subcommand)]
+pub enum Bench {
+    /// The default policy beside its peers, on each series
+    Replay {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Every model on one series; flags after `--` go to `backtest forecast`
+    Models {
+        file: PathBuf,
+        #[arg(last = true)]
+        flags: Vec<String>,
+    },
+    /// Every policy on the built-in samples, and on each series
+    Policies { files: Vec<PathBuf> },
+    /// The month of drift, with and without retraining
+    Drift,
+    /// The time to train and to run five networks on one thread, as a line of JSON
+    Nets,
+}
+
+impl Bench {
+    pub fn run(self, shell: &Shell) -> anyhow::Result<()> {
+        let foresail = || Foresail::build(shell);
+        match self {
+            Self::Replay { files } => replay::run(&foresail()?, &files),
+            Self::Models { file, flags } => methods::models(&foresail()?, &file, &flags),
+            Self::Policies { files } => methods::policies(&foresail()?, &files),
+            Self::Drift => methods::drift(&foresail()?),
+            Self::Nets => Ok(cmd!(
+                shell,
+                "cargo run --quiet --locked --release --package foresail-learn --example nets"
+            )
+            .run()?),
+        }
+    }
+}
+
+struct Foresail<'a>(&'a Shell, PathBuf);
+
+impl<'a> Foresail<'a> {
+    fn build(shell: &'a Shell) -> anyhow::Result<Self> {
+        cmd!(shell, "cargo build --quiet --locked --release").run()?;
+        Ok(Self(shell, crate::binaries()?.with_file_name("release").join("foresail")))
+    }
+
+    /// `words` are split at spaces.
+    fn backtest(&self, words: &str, file: Option<&Path>) -> anyhow::Result<Value> {
+        let (Self(shell, foresail), words) = (self, words.split_whitespace());
+        let file = file.map(std::path::absolute).transpose()?;
+        Ok(serde_json::from_str(
+            &cmd!(shell, "{foresail} backtest {words...} {file...} --format json").quiet().read()?,
+        )?)
+    }
+}
+
+fn number(value: &Value) -> anyhow::Result<f64> {
+    value.as_f64().context("the result lacks a figure")
+}
