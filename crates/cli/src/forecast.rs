@@ -59,7 +59,8 @@ impl Ahead {
         check_use(&[model], series, self.weights.is_some())?;
         // The default adapts to one horizon, and a fitted model to all up to half as far again.
         let focus = horizons[if model == Model::Auto { horizons.len() / 2 } else { 2 * horizons.len() / 3 }];
-        let (forecaster, _) = backtest::follow(model, upkeep, series, focus, |_, _| {})?;
+        let (forecaster, _) = backtest::follow(model, upkeep, series, focus, |_, _| {})
+            .with_context(|| format!("cannot forecast {steps} steps ahead"))?;
         let reach = forecaster.trainee().and_then(|trainee| Some(trainee.weights()?.reach()));
         if let Some(reach) = reach.filter(|&reach| reach < gap as u32 + steps) {
             eprintln!(

@@ -134,7 +134,8 @@ impl Store {
         Ok(maps.iter().map(ResourceExt::name_any).collect())
     }
 
-    async fn write(&self, name: &str, map: Value) -> kube::Result<()> {
+    async fn write(&self, name: &str, mut map: Value) -> kube::Result<()> {
+        map["metadata"]["name"] = name.into();
         timely(self.api.patch_metadata(name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(map)))
             .await
             .map(drop)

@@ -116,6 +116,29 @@ fn what_cannot_be_learned_from_is_named() {
 }
 
 #[test]
+fn a_glitch_is_not_trained_on() {
+    let glitched =
+        series(
+            3000,
+            |time| if time == 900.0 { 1e9 } else { 100.0 + 40.0 * (time / 7.0).sin() + noise(time) },
+        );
+    let verdict = trained(Model::Autoregressive, &glitched).unwrap();
+    assert!(verdict.loss < 0.05 * verdict.last_value_loss, "{}", verdict.loss);
+}
+
+#[test]
+fn offered_weights_are_judged_on_the_workloads_own_newest_rows() {
+    let mut forecaster =
+        follow(Model::Autoregressive, &Upkeep::FitOnce(400), &wave(2000, 7.0), 5, |_, _| {}).unwrap().0;
+    let trainee = forecaster.trainee_mut().unwrap();
+    let taken = [2.0, 7.0].map(|period| {
+        let offer = trained(Model::Autoregressive, &wave(9000, period)).unwrap().candidate;
+        trainee.conclude(&study(&trainee.examination(offer).unwrap()).unwrap())
+    });
+    assert_eq!(taken, [false, true]);
+}
+
+#[test]
 fn weights_for_another_model_or_step_are_refused() {
     let weights = trained(Model::Autoregressive, &wave(900, 7.0)).unwrap().candidate;
     for (model, step) in [(Model::FeedForward, 60), (Model::Autoregressive, 15)] {

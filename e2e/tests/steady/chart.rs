@@ -41,7 +41,7 @@ fn a_policy_shows_in_the_columns_and_in_the_metrics_until_it_is_deleted() {
 
     let metrics = || {
         let pods = kubectl(&format!(
-            "--namespace {OPERATOR_NAMESPACE} get pods --output jsonpath={{.items[*].metadata.name}}"
+            "--namespace {OPERATOR_NAMESPACE} get pods --selector app.kubernetes.io/component=operator --output jsonpath={{.items[*].metadata.name}}"
         ));
         let scrape = |pod| {
             kubectl(&format!(
@@ -53,7 +53,7 @@ fn a_policy_shows_in_the_columns_and_in_the_metrics_until_it_is_deleted() {
     let desired =
         format!(r#"foresail_replicas_desired{{policy_namespace="{}",policy="web"}} 4"#, namespace.0);
     assert!(metrics().contains(&desired));
-    assert_eq!(metrics().matches("foresail_leader 1").count(), 1);
+    assert_eq!(metrics().lines().filter(|line| *line == "foresail_leader 1").count(), 1);
     namespace.kubectl("delete scalingpolicy web");
     eventually(SOON, || metrics().contains(&namespace.0), |shown| !shown);
 }

@@ -84,7 +84,7 @@ fn retrained_weights_are_picked_up_and_bad_ones_are_not() {
         &job.replace(r#""policies""#, &only).replace(r#""retrain""#, &format!("{:?}", namespace.0)),
     )
     .unwrap();
-    let second = training("took up the weights that a job trained")["trainedUntil"].take();
+    let second = training("took up weights trained by a job")["trainedUntil"].take();
     assert!(second.as_str() > first.as_str());
     assert_eq!(pods(), running);
     operator(&format!("wait --for condition=Complete job/{}", namespace.0));

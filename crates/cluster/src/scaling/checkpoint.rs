@@ -53,12 +53,17 @@ impl Checkpoints {
                 None => {}
             }
             let key = weights_key(&feed.key);
-            if let Some((file, trainee)) = entries.get(&key).zip(feed.signal.trainee_mut())
-                && let Err(error) =
-                    Weights::from_file(&file.0).and_then(|weights| trainee.adopt(Arc::new(weights)))
+            match entries
+                .get(&key)
+                .filter(|_| settings.model.is_fitted())
+                .map(|file| Weights::from_file(&file.0))
             {
-                refuse(&key, &error, error.is_newer());
+                Some(Ok(weights)) => feed.training.weights = Some(Arc::new(weights)),
+                Some(Err(error)) => refuse(&key, &error, error.is_newer()),
+                None => {}
             }
+            // Before the time since the checkpoint is learned from.
+            feed.training.equip(feed.signal.trainee_mut());
         }
         self.synced = Some(Instant::now());
         Ok(())
@@ -70,10 +75,11 @@ impl Checkpoints {
 
     pub async fn save(&mut self, context: &Context, policy: &ScalingPolicy, feeds: &[Feed]) {
         let mut entries = Entries::new();
-        for Feed { key, signal, .. } in feeds.iter().filter(|feed| feed.is_worth_saving()) {
-            let weights = signal.trainee().and_then(|trainee| trainee.weights());
-            entries.insert(key.clone(), ByteString(signal.save()));
-            entries.extend(weights.map(|weights| (weights_key(key), ByteString(weights.to_file()))));
+        for feed in feeds {
+            entries
+                .extend(feed.is_worth_saving().then(|| (feed.key.clone(), ByteString(feed.signal.save()))));
+            let weights = feed.training.weights.as_ref();
+            entries.extend(weights.map(|weights| (weights_key(&feed.key), ByteString(weights.to_file()))));
         }
         if self.synced.is_none() || entries.is_empty() {
             return;

@@ -25,7 +25,7 @@ pub struct Feed {
     model: Model,
     pub signal: Signal,
     history: History,
-    training: Training,
+    pub training: Training,
 }
 
 pub fn weights_key(key: &str) -> String {
@@ -74,7 +74,7 @@ impl Feed {
 
     /// A checkpoint stands in for the history before it, so none is made until that has been loaded.
     pub fn is_worth_saving(&self) -> bool {
-        self.is_stored() && self.signal.learned().is_some() && !self.history.is_first_load()
+        self.is_stored() && self.signal.learned().is_some() && (self.reads_cpu() || self.history.is_whole())
     }
 
     /// Whether it has weights to fit, and the rows to check them against.
@@ -105,6 +105,10 @@ impl Feed {
             self.history.tend(Moment { settings, ..now }, queries, plan.history, &mut self.signal);
             self.history.note(slot, &measured);
         }
+        self.training.equip(self.signal.trainee_mut());
+        if let Some(file) = offered.get(&weights_key(&self.key)) {
+            self.training.offer = Some(file.0.clone());
+        }
         let Measured { reading, capacity, inputs, input_problem } = measured;
         let (demand, supply) = (reading.value(), Supply { capacity: capacity.unwrap_or(1.0), serving });
         let (outlook, mut advice) = self.signal.step(slot, reading, &inputs, supply, settings);
@@ -118,7 +122,7 @@ impl Feed {
                 advice.grow_to = advice.need;
             }
         }
-        let trained = self.train(now, plan, offered);
+        let trained = self.train(now, plan);
         let history_problem =
             self.history.problem().map(|cause| format!("the history could not be loaded: {cause}"));
         let outcome = SignalOutcome {
@@ -140,11 +144,9 @@ impl Feed {
         (advice, outcome)
     }
 
-    fn train(&mut self, now: Moment, plan: &Plan, offered: &Entries) -> Option<Trained> {
+    fn train(&mut self, now: Moment, plan: &Plan) -> Option<Trained> {
         let trainable = self.is_trainable();
         let trainee = self.signal.trainee_mut().filter(|_| trainable)?;
-        let offer =
-            offered.get(&weights_key(&self.key)).and_then(|file| self.training.consider(trainee, &file.0));
-        offer.or_else(|| self.training.tend(trainee, plan.retrain_every, &now.context.lessons))
+        self.training.tend(trainee, plan.retrain_every, &now.context.lessons)
     }
 }

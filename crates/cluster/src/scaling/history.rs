@@ -60,8 +60,8 @@ impl History {
         }
     }
 
-    pub fn is_first_load(&self) -> bool {
-        matches!(self.stage, Stage::Loading { resumes: false, .. }) && self.failure.is_none()
+    pub fn is_whole(&self) -> bool {
+        matches!(self.stage, Stage::Loading { resumes: true, .. } | Stage::Done)
     }
 
     pub fn note(&mut self, slot: Slot, measured: &Measured) {

@@ -114,15 +114,13 @@ impl Job {
         let beat = Beat::new(&policy.uid().unwrap_or_default(), step);
         let now = beat.slot(Timestamp::now());
         let range = (beat.time(now - i64::from(Trainee::rows_kept(step)) + 1), beat.time(now));
-        let series = queries.history(range, step).await.map_err(|error| match error {
-            prometheus::Error::Unreachable(_)
-            | prometheus::Error::Timeout(_)
-            | prometheus::Error::Refused { .. } => Setback::Failed(error.to_string()),
-            _ => skipped(error),
-        })?;
+        let setback = |error: prometheus::Error| {
+            if error.is_outage() { Setback::Failed(error.to_string()) } else { skipped(error) }
+        };
+        let series = queries.history(range, step).await.map_err(setback)?;
 
         let mut lesson = Lesson::new(settings.model, &series, lead).map_err(skipped)?;
-        // Weights that do not fit are those of a policy since edited, and are not in use.
+        // They are only a start: the operator judges an offer against the weights that it has by then.
         if let Some(incumbent) = stored.and_then(|file| Weights::from_file(&file.0).ok()) {
             let _ = lesson.set_incumbent(Arc::new(incumbent));
         }

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
-use foresail_forecast::fitted::{BadModel, CannotFit, Lesson, Occasion, Trainee, Verdict, Weights};
+use foresail_forecast::fitted::{CannotFit, Lesson, Occasion, Trainee, Verdict, Weights};
 use foresail_series::text::number;
 use futures::FutureExt;
 use tokio::sync::Semaphore;
@@ -17,6 +17,10 @@ use super::outcome::Trained;
 pub struct Training {
     running: Option<(Occasion, AbortOnDropHandle<Result<Verdict, CannotFit>>)>,
     latest: Option<String>,
+    /// The weights in use, for a trainee that starts afresh or has no rows to check them against yet.
+    pub weights: Option<Arc<Weights>>,
+    /// A job's file, until there is a turn to judge it.
+    pub offer: Option<Vec<u8>>,
 }
 
 /// Runs `lesson` on a thread of its own once it has a turn. Dropping the future ends it.
@@ -54,40 +58,54 @@ impl Training {
         every: Duration,
         turns: &Arc<Semaphore>,
     ) -> Option<Trained> {
-        let Some((occasion, task)) = &mut self.running else {
-            self.running = trainee.due(every).map(|occasion| {
-                (occasion, AbortOnDropHandle::new(tokio::spawn(study(trainee.lesson(), turns.clone()))))
-            });
-            return None;
-        };
+        let Some((occasion, task)) = &mut self.running else { return self.begin(trainee, every, turns) };
         let (occasion, result) = (*occasion, task.now_or_never()?);
         self.running = None;
-        Some(self.record(match result.ok()? {
+        let trained = match result.ok()? {
             Ok(verdict) if trainee.conclude(&verdict) => {
-                Trained::Swapped(format!("trained {occasion}, with {}", losses(&verdict)))
+                self.weights = Some(verdict.candidate.clone());
+                Trained::Swapped(format!("took up weights trained {occasion}, with {}", losses(&verdict)))
             }
             Ok(verdict) => {
                 Trained::Kept(format!("kept the weights: those trained {occasion} had {}", losses(&verdict)))
             }
-            Err(error) => Trained::Failed(format!("could not train {occasion}: {error}")),
-        }))
-    }
-
-    /// Takes up the weights that a job has offered, unless those in use were made from later data.
-    pub fn consider(&mut self, trainee: &mut Trainee, file: &[u8]) -> Option<Trained> {
-        let adopt = |weights: Weights| -> Result<_, BadModel> {
-            let until = weights.data_until();
-            let newer = trainee.weights().is_none_or(|current| until > current.data_until());
-            newer.then(|| trainee.adopt(Arc::new(weights)).map(|()| until)).transpose()
-        };
-        let trained = match Weights::from_file(file).and_then(adopt).transpose()? {
-            Ok(until) => {
-                self.running = None;
-                Trained::Swapped(format!("took up the weights that a job trained on data up to {until}"))
-            }
-            Err(error) => Trained::Failed(format!("refused the weights that were offered: {error}")),
+            Err(error) => Trained::Failed(format!("there are no weights trained {occasion}: {error}")),
         };
         Some(self.record(trained))
+    }
+
+    /// Gives `trainee` the weights that it lacks. Those of a policy since edited do not fit, and are dropped.
+    pub fn equip(&mut self, trainee: Option<&mut Trainee>) {
+        if let Some(trainee) =
+            trainee.filter(|trainee| trainee.weights().is_none() && trainee.samples().0 > 0)
+        {
+            self.weights.take_if(|weights| trainee.adopt(weights.clone()).is_err());
+        }
+    }
+
+    fn begin(&mut self, trainee: &mut Trainee, every: Duration, turns: &Arc<Semaphore>) -> Option<Trained> {
+        let (occasion, lesson) = match self.offer.take().map(|file| Weights::from_file(&file)) {
+            None => (trainee.due(every)?, Ok(trainee.lesson())),
+            // An offer stays in the store after it has been taken up or overtaken.
+            Some(Ok(offer))
+                if self.weights.as_ref().is_some_and(|own| own.data_until() >= offer.data_until()) =>
+            {
+                return None;
+            }
+            Some(offer) => (Occasion::Offer, offer.and_then(|offer| trainee.examination(Arc::new(offer)))),
+        };
+        match lesson {
+            Ok(lesson) => {
+                self.running =
+                    Some((occasion, AbortOnDropHandle::new(tokio::spawn(study(lesson, turns.clone())))))
+            }
+            Err(error) => {
+                return Some(
+                    self.record(Trained::Failed(format!("refused the weights that were offered: {error}"))),
+                );
+            }
+        }
+        None
     }
 
     fn record(&mut self, trained: Trained) -> Trained {

@@ -64,7 +64,9 @@ impl<'a> Coach<'a> {
         }
         let due = match self.upkeep {
             Upkeep::Retrain(every) => trainee.due(*every).is_some(),
-            Upkeep::FitOnce(at) => slot >= *at && self.fits.lessons == 0,
+            Upkeep::FitOnce(at) => {
+                slot >= *at && self.fits.lessons == 0 && trainee.samples().0 >= trainee.samples().1
+            }
             Upkeep::Given(weights) => {
                 if untrained && trainee.samples().0 > 0 && self.failure.is_none() {
                     self.failure = trainee.adopt(weights.clone()).err().map(Untrained::from);

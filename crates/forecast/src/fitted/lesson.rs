@@ -32,6 +32,8 @@ const MOST_SCORED: usize = 1024;
 const MOST_SOLVED: usize = 20_000;
 /// This many times the loss at the start, or the last value's.
 const DIVERGED: f64 = 100.0;
+/// First weights are refused if their loss is this many times the last value's, and more than a trifle.
+const USELESS: (f64, f64) = (3.0, 0.1);
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum CannotFit {
@@ -45,6 +47,8 @@ pub enum CannotFit {
     Constant,
     #[error("the loss diverged in training, at a learning rate of {0}")]
     Diverged(f32),
+    #[error("the new weights are far worse than the last value on the newest samples")]
+    Useless,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -84,6 +88,8 @@ pub struct Lesson {
     pub(super) outputs: usize,
     /// The weights to beat. They are also the start, if they have as many outputs.
     pub(super) incumbent: Option<Arc<Weights>>,
+    /// Weights from elsewhere, which are judged in place of any training.
+    pub(super) offer: Option<Arc<Weights>>,
 }
 
 /// At most `most` of `origins`, evenly spread.
@@ -103,7 +109,16 @@ impl Lesson {
         let first = series.time(0).as_second().div_euclid(step.seconds());
         series.rows().for_each(|(slot, row)| past.push(first + slot, &row));
         let outputs = horizons::serving(focus);
-        Ok(Self { rate: Self::RATE, seed: Self::SEED, model, step, past, outputs, incumbent: None })
+        Ok(Self {
+            rate: Self::RATE,
+            seed: Self::SEED,
+            model,
+            step,
+            past: past.screened(),
+            outputs,
+            incumbent: None,
+            offer: None,
+        })
     }
 
     /// Names the weights to start from and to beat. The new ones reach at least as far.
@@ -142,9 +157,12 @@ impl Lesson {
     pub fn run(&self, report: impl FnMut(Progress) -> ControlFlow<()>) -> Result<Verdict, CannotFit> {
         let design = Design::of(self.model).ok_or(CannotFit::NoWeights(self.model))?;
         let parts = self.split()?;
+        let scored = parts.each_ref().map(|origins| spread(origins, MOST_SCORED));
+        if let Some(offer) = &self.offer {
+            return self.judge(offer.clone(), &parts, &scored[2]);
+        }
         let scaling =
             Scaling::measure(design, &self.past, &parts[0], self.outputs).ok_or(CannotFit::Constant)?;
-        let scored = parts.each_ref().map(|origins| spread(origins, MOST_SCORED));
         let (model, step, through, rows) = (self.model, self.step, self.past.newest(), self.past.len());
         let rng = &mut ChaCha8Rng::seed_from_u64(self.seed ^ through as u64);
         let fresh = Weights {
@@ -157,17 +175,31 @@ impl Lesson {
             _ => self.descend(fresh, parts[0].clone(), &scored[1], rng, report)?,
         };
 
-        let scores = scored.each_ref().map(|origins| self.score(Some(&weights), &weights, origins));
+        let misses = scored.each_ref().map(|origins| self.score(Some(&weights), &weights, origins).1);
+        weights.settings.usual_miss = misses[0].worse(misses[1]).worse(misses[2]);
+        self.judge(Arc::new(weights), &parts, &scored[2])
+    }
+
+    fn judge(
+        &self,
+        candidate: Arc<Weights>,
+        parts: &[Vec<usize>; 3],
+        held: &[usize],
+    ) -> Result<Verdict, CannotFit> {
+        let [loss, last_value_loss] =
+            [Some(&*candidate), None].map(|weights| self.score(weights, &candidate, held).0);
         let incumbent =
-            self.incumbent.as_ref().map(|incumbent| self.score(Some(incumbent), &weights, &scored[2]));
-        weights.settings.usual_miss = scores[0].1.worse(scores[1].1).worse(scores[2].1);
+            self.incumbent.as_ref().map(|incumbent| self.score(Some(incumbent), &candidate, held));
+        if incumbent.is_none() && loss > USELESS.0 * last_value_loss + USELESS.1 {
+            return Err(CannotFit::Useless);
+        }
         Ok(Verdict {
-            loss: scores[2].0,
-            last_value_loss: self.score(None, &weights, &scored[2]).0,
+            candidate,
+            loss,
+            last_value_loss,
             incumbent_loss: incumbent.map(|(loss, _)| loss),
             incumbent_miss: incumbent.map(|(_, miss)| miss),
-            examples: parts.map(|origins| origins.len()),
-            candidate: Arc::new(weights),
+            examples: parts.each_ref().map(Vec::len),
         })
     }
 
@@ -207,7 +239,7 @@ impl Lesson {
         }
         let (mut adam, pass) = (Adam::new(weights.network.parameters().len(), 0.0), &mut Pass::default());
         let start = self.score(Some(&weights), &weights, validation).0;
-        let (mut best, mut loss, mut idle_checks) = (weights.clone(), start, 0);
+        let (mut best, mut loss, mut worst, mut idle_checks) = (weights.clone(), start, start, 0);
         for batches in 1..=most_batches {
             let (inputs, mut slopes) = self.examples(&weights, training.partial_shuffle(rng, BATCH).0);
             let outputs = weights.network.forward_in_training(&inputs, pass, rng);
@@ -224,7 +256,7 @@ impl Lesson {
                 if !finite || checked > DIVERGED * start.max(1.0) {
                     return Err(CannotFit::Diverged(self.rate));
                 }
-                idle_checks += 1;
+                (worst, idle_checks) = (worst.max(checked), idle_checks + 1);
                 if checked < loss {
                     (best, loss, idle_checks) = (weights.clone(), checked, 0);
                 }
@@ -233,7 +265,12 @@ impl Lesson {
                 break;
             }
         }
-        Ok(best)
+        // Too high a rate can also leave dead units, and a loss that is finite but never falls.
+        if loss == start && worst > 2.0 * start.max(1.0) {
+            Err(CannotFit::Diverged(self.rate))
+        } else {
+            Ok(best)
+        }
     }
 
     /// The loss and the miss of `weights`, or of the last value, on the scale and horizons of `measure`.
@@ -249,7 +286,7 @@ impl Lesson {
             for (index, &scale) in measure.settings.scaling.outputs.iter().enumerate() {
                 let actual = past.demand(origin + horizons::ALL[index] as usize);
                 let error = actual - forecasts[index.min(forecasts.len() - 1)];
-                loss += (error / f64::from(scale)).powi(2) / (count * self.outputs as f64);
+                loss += (error / f64::from(scale)).powi(2) / (count * measure.outputs() as f64);
                 if index == WATCHED {
                     miss = Miss {
                         error: miss.error + error.abs() / count,

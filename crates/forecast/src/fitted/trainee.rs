@@ -27,6 +27,7 @@ pub enum Occasion {
     FurtherAhead,
     Drift,
     Schedule,
+    Offer,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -36,8 +37,11 @@ pub struct Trainee {
     past: Past,
     outputs: usize,
     samples: usize,
-    /// The newest slot and the length of the last lesson, whatever came of it.
+    /// The newest slot and the length of the last lesson that gave a verdict.
     studied: Option<(Slot, usize)>,
+    /// The same for the last one begun. It is not saved, so that a lesson lost in a restart falls due again.
+    #[serde(skip)]
+    begun: Option<(Slot, usize)>,
     detector: Detector,
     /// Which weights the detector has been watching.
     watched: Option<Slot>,
@@ -60,6 +64,7 @@ impl Trainee {
             outputs: horizons::FEWEST,
             samples: 0,
             studied: None,
+            begun: None,
             detector,
             watched: None,
             weights: None,
@@ -108,8 +113,10 @@ impl Trainee {
     /// Why a lesson is due. Drift calls for one at most daily, and the schedule `every` so often.
     pub fn due(&self, every: Duration) -> Option<Occasion> {
         let (samples, need) = self.samples();
-        let (since, rows) =
-            self.studied.map_or((i64::MAX, 0), |(slot, rows)| (self.past.newest() - slot, rows));
+        let (since, rows) = self
+            .studied
+            .max(self.begun)
+            .map_or((i64::MAX, 0), |(slot, rows)| (self.past.newest() - slot, rows));
         let (waited, rested) = (|span| since >= self.step.covering(span).into(), since >= need as i64 / 2);
         match &self.weights {
             _ if samples < need => None,
@@ -123,13 +130,24 @@ impl Trainee {
 
     /// A lesson on the past as it stands. The next is not due until its own occasion comes.
     pub fn lesson(&mut self) -> Lesson {
-        self.studied = Some((self.past.newest(), self.past.len()));
+        self.begun = Some((self.past.newest(), self.past.len()));
+        self.draft()
+    }
+
+    /// A lesson that only judges `offer` against the weights in use.
+    pub fn examination(&self, offer: Arc<Weights>) -> Result<Lesson, BadModel> {
+        offer.check(self.model, self.step, self.past.width())?;
+        Ok(Lesson { outputs: offer.outputs(), offer: Some(offer), ..self.draft() })
+    }
+
+    fn draft(&self) -> Lesson {
         Lesson {
+            offer: None,
             rate: Lesson::RATE,
             seed: Lesson::SEED,
             model: self.model,
             step: self.step,
-            past: self.past.clone(),
+            past: self.past.clone().screened(),
             // A measured start-up time wavers, and each change of outputs would mean starting afresh.
             outputs: self.outputs.max(self.weights.as_ref().map_or(0, |weights| weights.outputs())),
             incumbent: self.weights.clone(),
@@ -138,6 +156,7 @@ impl Trainee {
 
     /// Swaps the candidate in if it won, and says whether it did.
     pub fn conclude(&mut self, verdict: &Verdict) -> bool {
+        self.studied = self.studied.max(self.begun);
         let swapped = verdict.is_better() && self.adopt(verdict.candidate.clone()).is_ok();
         // What training cannot mend is how the workload is now, and no longer an alarm.
         if let Some(miss) = verdict.incumbent_miss.filter(|_| !swapped) {
@@ -168,6 +187,7 @@ impl fmt::Display for Occasion {
             Self::MoreHistory => "on more history",
             Self::FurtherAhead => "to look further ahead",
             Self::Drift => "after a drift alarm",
+            Self::Offer => "by a job",
             Self::Schedule => "on schedule",
         })
     }

@@ -18,6 +18,8 @@ const SIZE_MEMORIES: [f64; 2] = [20.0, 1000.0];
 const RECENT_SHARE: f64 = 0.85;
 /// A logistic distribution counts for this many misses, so that a short record has tails.
 const PRIOR: f32 = 10.0;
+/// The end of an idle spell is thousands of usual misses, which must not be expected of busy times too.
+const MOST_OVER_LARGEST: f64 = 1.25;
 /// Forecasts that await their outcome, at most. A long horizon is tried less often than every step.
 const PENDING: u32 = 32;
 
@@ -27,6 +29,8 @@ pub struct Calibration {
     pending: VecDeque<(Slot, f64, f64)>,
     sizes: [RunningMean; 2],
     counts: Vec<f32>,
+    /// The largest miss, fading like the record.
+    largest: f64,
 }
 
 /// The miss, in usual misses, at which a bin begins.
@@ -38,7 +42,7 @@ impl Default for Calibration {
     fn default() -> Self {
         let above = |bin: usize| Odds(edge(bin as f64)).tail() as f32;
         let counts = (0..BINS).map(|bin| PRIOR * (above(bin) - above(bin + 1))).collect();
-        Self { pending: VecDeque::new(), sizes: Default::default(), counts }
+        Self { pending: VecDeque::new(), sizes: Default::default(), counts, largest: 0.0 }
     }
 }
 
@@ -69,6 +73,7 @@ impl Calibration {
 
     fn count(&mut self, miss: f64, usual: f64) {
         self.sizes.iter_mut().zip(SIZE_MEMORIES).for_each(|(size, memory)| size.add(miss.abs(), memory));
+        self.largest = miss.abs().max(self.largest * f64::from(1.0 - 1.0 / MEMORY));
         if usual > 0.0 {
             // The floor keeps an unused bin from fading into subnormal numbers.
             self.counts.iter_mut().for_each(|count| *count = (*count * (1.0 - 1.0 / MEMORY)).max(1e-12));
@@ -85,7 +90,8 @@ impl Calibration {
             while bin + 1 < BINS && below + count(bin) < level * total {
                 (below, bin) = (below + count(bin), bin + 1);
             }
-            self.usual() * edge(bin as f64 + (level * total - below) / count(bin))
+            let miss = self.usual() * edge(bin as f64 + (level * total - below) / count(bin));
+            miss.clamp(-MOST_OVER_LARGEST * self.largest, MOST_OVER_LARGEST * self.largest)
         })
     }
 }

@@ -2,10 +2,15 @@
 
 use std::collections::VecDeque;
 
+use foresail_series::stats::quantile;
 use foresail_series::{Series, Slot, Step};
 use serde::{Deserialize, Serialize};
 
 use super::trend::Trend;
+
+/// A value this many times that quantile of the demand is a glitch.
+const GLITCH: f32 = 10.0;
+const USUAL_PEAK: f64 = 0.99;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Past {
@@ -51,6 +56,21 @@ impl Past {
             column.drain(..excess);
         }
         self.newest = slot;
+    }
+
+    /// Turns glitches into gaps. One value in a thousand times the rest would be all that squared error sees.
+    pub fn screened(mut self) -> Self {
+        let Some(demand) = self.columns.first_mut() else { return self };
+        let mut busy: Vec<f64> =
+            demand.iter().filter(|&&value| value > 0.0).map(|&value| value.into()).collect();
+        let (most, mut last) = (GLITCH * quantile(&mut busy, USUAL_PEAK).unwrap_or(0.0) as f32, 0.0);
+        for (value, measured) in demand.iter_mut().zip(&mut self.measured) {
+            if *value > most {
+                (*value, *measured) = (last, false);
+            }
+            last = *value;
+        }
+        self
     }
 
     pub fn len(&self) -> usize {

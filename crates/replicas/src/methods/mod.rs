@@ -111,7 +111,9 @@ impl Adviser {
         let planned = outlook.forecast.as_ref().map(|forecast| match self {
             Self::Auto(planner) => planner.plan(slot, outlook, forecast, supply.capacity, settings),
             Self::Prl(learner) => learner.plan(slot, outlook, forecast, supply, settings),
-            Self::Lstm(threshold) => threshold.plan(forecast, supply.capacity, settings),
+            Self::Lstm(threshold) => {
+                threshold.plan(outlook.peak(forecast, supply.capacity), supply.capacity, settings)
+            }
         });
         let filled = |demand: f64| filled_by(demand / supply.capacity);
         let Plan { grow_to, keep, reason } = match (&outlook.stance, planned) {

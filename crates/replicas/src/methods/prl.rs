@@ -29,7 +29,8 @@ const LOWEST_RATE: f64 = 0.005;
 /// The chance of a random action starts at the first, and falls towards the second as a state is visited.
 const EXPLORATION: (f64, f64) = (0.5, 0.02);
 const FAMILIAR_VISITS: f64 = 30.0;
-/// Below this utilisation the reward is nearly flat, and trying to add would grow the fleet without end.
+/// Below this utilisation the reward is nearly flat, and adding would grow the fleet without end, as it would
+/// when responses are slow for some other cause.
 const BLOATED: f64 = 0.1;
 /// The violation rate is a share of this many steps.
 const RECENT_STEPS: u32 = 10;
@@ -88,7 +89,7 @@ impl Learner {
         supply: Supply,
         settings: &Settings,
     ) -> Plan {
-        let (load, peak) = (outlook.demand / supply.capacity, forecast.highest_median());
+        let (load, peak) = (outlook.demand / supply.capacity, outlook.peak(forecast, supply.capacity));
         let coming = peak / supply.capacity;
         let real = supply.serving.filter(|_| !matches!(outlook.stance, Stance::React(..)));
         let fleet = self.fleet.get_or_insert_with(|| Pipeline::new(filled_by(load)));
@@ -104,9 +105,10 @@ impl Learner {
         if outlook.learned {
             self.violations = (self.violations << 1 | u32::from(slowness > 1.0)) % (1 << RECENT_STEPS);
             self.credit(slot, state, reward(load / f64::from(ready.max(1)), slowness), settings);
-            let bloated = utilisation <= BLOATED && slowness <= 1.0;
-            action =
-                self.explore(state).filter(|&action| action != Action::Add || !bloated).unwrap_or(action);
+            action = match self.explore(state).unwrap_or(action) {
+                Action::Add if utilisation <= BLOATED => Action::Hold,
+                action => action,
+            };
             self.taken.push_back((slot, state, action));
         } else {
             action = Action::Hold;
@@ -116,8 +118,9 @@ impl Learner {
         let replicas = match action {
             Action::Hold => requested,
             Action::Add => {
+                // Counted from the ready replicas, since those that are starting already answer the violations.
                 let more = filled_by(violation_rate * f64::from(ready)).max(1);
-                requested.saturating_add(more).max(filled_by(coming))
+                ready.saturating_add(more).max(requested).max(filled_by(coming))
             }
             Action::Remove => requested - (0.5 * (f64::from(requested) - coming)) as u32,
         };

@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::Plan;
 use crate::decision::filled_by;
-use crate::signal::Forecast;
 use crate::{Reason, Settings};
 
 /// The paper gives no figure, so this is the HPA's.
@@ -16,8 +15,8 @@ pub struct Threshold {
 }
 
 impl Threshold {
-    pub(super) fn plan(&mut self, forecast: &Forecast, capacity: f64, settings: &Settings) -> Plan {
-        let (peak, threshold) = (forecast.highest_median(), settings.threshold);
+    pub(super) fn plan(&mut self, peak: f64, capacity: f64, settings: &Settings) -> Plan {
+        let threshold = settings.threshold;
         let (wanted, held) = (peak / (threshold * capacity), f64::from(self.held));
         if (wanted - held).abs() > TOLERANCE * held || peak > held * capacity {
             self.held = filled_by(wanted);

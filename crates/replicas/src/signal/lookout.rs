@@ -20,6 +20,8 @@ const REACTIVE_HEADROOM: f64 = 1.25;
 const SATURATED_GROWTH: f64 = 2.0;
 /// A long start-up time is sampled at this many horizons, to bound the cost of a decision.
 const HORIZONS: u32 = 4;
+/// Of one replica.
+const NEGLIGIBLE: f64 = 0.1;
 
 /// All amounts are in the signal's units.
 #[derive(Clone, Debug)]
@@ -43,10 +45,12 @@ pub struct Forecast {
     pub after: Quantiles,
 }
 
-impl Forecast {
-    /// Up to the first step that a replica asked for now would serve.
-    pub fn highest_median(&self) -> f64 {
-        self.before.iter().map(Quantiles::median).fold(self.at_lead.median(), f64::max)
+impl Outlook {
+    /// The highest median up to the first step that a replica asked for now would serve. A model's noise
+    /// around zero must not keep an idle workload awake.
+    pub fn peak(&self, forecast: &Forecast, capacity: f64) -> f64 {
+        let peak = forecast.before.iter().map(Quantiles::median).fold(forecast.at_lead.median(), f64::max);
+        if self.demand == 0.0 && peak < NEGLIGIBLE * capacity { 0.0 } else { peak }
     }
 }
 

@@ -36,6 +36,18 @@ fn the_guard_keeps_what_a_published_policy_would_remove() {
     assert_eq!((last(true), last(false)), (30, 10));
 }
 
+#[test]
+fn both_reach_zero_when_the_demand_ends_and_stay_there() {
+    let demand = series(
+        60,
+        (0..1000).map(|slot| Some(if slot < 600 { 50.0 + 20.0 * f64::from(slot / 9).sin() } else { 0.0 })),
+    );
+    for method in [Method::Prl, Method::Lstm] {
+        let settings = &Settings { min: 0, ..settings(method, Model::LastValue) };
+        assert_eq!(decide(Replay::new(&demand, 10.0, settings)).replicas[800..], [0; 200], "{method}");
+    }
+}
+
 /// The mean count late in a steady demand of 20 replicas' worth, on a service that is slow with fewer than `enough`.
 fn learned_count(enough: u32) -> f64 {
     let (settings, mut counts) = (&settings(Method::Prl, Model::LastValue), vec![20_u32; 3]);

@@ -47,6 +47,17 @@ pub enum Error {
     TooLong,
 }
 
+impl Error {
+    /// Whether Prometheus is at fault, and not the query.
+    pub fn is_outage(&self) -> bool {
+        match self {
+            Self::Input(_, error) => error.is_outage(),
+            Self::Refused { status, .. } => !matches!(status, 400 | 422),
+            _ => matches!(self, Self::Unreachable(_) | Self::Timeout(_)),
+        }
+    }
+}
+
 fn confinement(namespace: &String) -> String {
     format!(" (its selectors are confined to namespace={namespace:?}, which an administrator can lift)")
 }
@@ -148,9 +159,16 @@ impl Prometheus {
     ) -> Result<History, Error> {
         let mut history = self.history(query, range, step, timeout).await?;
         for (number, input) in (1..).zip(inputs) {
-            let input = self.history(input, range, step, timeout).await;
-            let input = input.map_err(|error| Error::Input(number, Box::new(error)))?;
-            history.series = history.series.with_input(&input.series);
+            let named = |error| Error::Input(number, Box::new(error));
+            let input = match self.history(input, range, step, timeout).await {
+                Ok(input) => input.series,
+                Err(error @ Error::Empty { .. }) => {
+                    history.doubt = Some(named(error));
+                    Series::new(range.0, step, [])
+                }
+                Err(error) => return Err(named(error)),
+            };
+            history.series = history.series.with_input(&input);
         }
         Ok(history)
     }
