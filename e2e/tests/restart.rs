@@ -43,7 +43,7 @@ fn history_and_counts_survive_a_new_leader_and_a_lost_prometheus() {
         ["trainedUntil", "historySince"].map(|field| signal[field].clone())
     };
     let trained = eventually(2 * SOON, learned, |[until, _]| until.is_string());
-    let history = || namespace.status("cpu")["signals"][0]["historySince"].take();
+    let history = || namespace.status("cpu")["signals"][0]["historySince"].clone();
     let since = eventually(2 * SOON, history, |since| since.is_string());
 
     let (old, stopped) = (leader(), Instant::now());

@@ -52,7 +52,7 @@ fn retrained_weights_are_picked_up_and_bad_ones_are_not() {
             "get pods --selector app.kubernetes.io/component=operator --output jsonpath={.items[*].status.containerStatuses[*].state}",
         )
     };
-    let signal = || namespace.status("web")["signals"][0].take();
+    let signal = || namespace.status("web")["signals"][0].clone();
     let training = |words: &str| {
         eventually(5 * SOON, signal, |signal| {
             signal["training"].as_str().is_some_and(|text| text.contains(words))
