@@ -1,6 +1,8 @@
 //! What the cluster tests share. They drive the installed chart through `kubectl`, as a user would.
 //! `cargo xtask e2e` sets the cluster up and runs them.
 
+pub mod memory;
+
 use std::fmt::Debug;
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -35,6 +37,24 @@ pub fn run(program: &str, args: &[&str], input: &str) -> Result<String, String> 
 pub fn kubectl(words: &str) -> String {
     run("kubectl", &words.split(' ').collect::<Vec<_>>(), "")
         .unwrap_or_else(|error| panic!("kubectl {words}: {error}"))
+}
+
+/// Changes one of the chart's values, and waits for the rollout.
+#[track_caller]
+pub fn set_value(setting: &str) {
+    let chart = concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/helm/foresail");
+    let args = [
+        "upgrade",
+        "foresail",
+        chart,
+        "--namespace",
+        OPERATOR_NAMESPACE,
+        "--reuse-values",
+        "--wait",
+        "--set",
+        setting,
+    ];
+    run("helm", &args, "").unwrap();
 }
 
 pub fn json_lines(text: &str) -> Vec<Value> {

@@ -3,7 +3,7 @@
 use std::env;
 use std::time::Instant;
 
-use foresail_e2e::{Namespace, OPERATOR_NAMESPACE, SOON, applying, eventually, kubectl, run, waving};
+use foresail_e2e::{Namespace, OPERATOR_NAMESPACE, SOON, applying, eventually, kubectl, set_value, waving};
 
 fn operator(words: &str) -> String {
     kubectl(&format!("--namespace {OPERATOR_NAMESPACE} {words}"))
@@ -12,19 +12,6 @@ fn operator(words: &str) -> String {
 fn leader() -> String {
     let identity = operator("get lease foresail --output jsonpath={.spec.holderIdentity}");
     identity.split('_').next().unwrap().to_owned()
-}
-
-fn set_prometheus(url: &str) {
-    let (chart, url) = (
-        concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/helm/foresail"),
-        format!("--set=prometheus.url={url}"),
-    );
-    run(
-        "helm",
-        &["upgrade", "foresail", chart, "--namespace", OPERATOR_NAMESPACE, "--reuse-values", "--wait", &url],
-        "",
-    )
-    .unwrap();
 }
 
 #[test]
@@ -54,10 +41,10 @@ fn history_and_counts_survive_a_new_leader_and_a_lost_prometheus() {
     namespace.await_replicas("web", 6);
 
     // Nothing listens on the operator's own port 1.
-    set_prometheus("http://127.0.0.1:1");
+    set_value("prometheus.url=http://127.0.0.1:1");
     namespace.await_reason("web", "NoData", "Prometheus cannot be reached");
     assert_eq!(namespace.replicas("web"), 6);
-    set_prometheus(&env::var("PROMETHEUS_URL").unwrap());
+    set_value(&format!("prometheus.url={}", env::var("PROMETHEUS_URL").unwrap()));
     namespace.await_reason("web", "Forecast", "Staying at 6");
 
     namespace.policy("cpu", "cpu", "signals: [{cpu: {warmUp: 1s}}]");

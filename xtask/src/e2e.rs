@@ -9,6 +9,7 @@ const PROGRAMS: [&str; 2] = ["foresail", "foresail-e2e"];
 const VALUES: &str = "
 replicas: 2
 image: {tag: dev}
+agent: {enabled: true}
 training: {schedule: '0 0 29 2 *', resources: {requests: {cpu: 10m}}}
 log: {format: json, filter: 'info,foresail_cluster=debug'}
 ";
@@ -32,6 +33,16 @@ pub fn run(shell: &Shell, filters: &[String]) -> anyhow::Result<()> {
         }
     }
 
+    // Debian's LAMMPS, with the plug-ins that Open MPI loads as it starts.
+    if let (Ok(lammps), "testbed") = (cmd!(shell, "which lmp").quiet().read(), context.as_str()) {
+        let plugins =
+            cmd!(shell, "find /usr/lib -path */openmpi/* -name mca_*.so -printf '%p:%p '").quiet().read()?;
+        let plugins = plugins.split_whitespace();
+        cmd!(shell, "{TESTBED} image lammps {lammps} e2e/slabs.lammps:/slabs.lammps {plugins...}")
+            .quiet()
+            .run()?;
+    }
+
     let started = format!("--set-string=podAnnotations.installed={}", std::process::id());
     let settings = ["--values=-", &format!("--set=prometheus.url={prometheus}"), &started];
     cmd!(shell, "kubectl apply --server-side --force-conflicts --filename {CHART}/crds").run()?;
@@ -40,7 +51,8 @@ pub fn run(shell: &Shell, filters: &[String]) -> anyhow::Result<()> {
         .run()?;
 
     // They spend their time waiting, so they all run at once.
-    let tests = "test --locked --workspace --no-fail-fast --test steady --test restart".split(' ');
+    let tests =
+        "test --locked --workspace --no-fail-fast --test steady --test restart --test small_node".split(' ');
     let tested = cmd!(shell, "cargo {tests...} -- --ignored --test-threads 32 --show-output {filters...}")
         .env("FORESAIL", binaries.join("foresail"))
         .run();

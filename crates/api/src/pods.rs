@@ -26,6 +26,7 @@ pub struct PodView {
     /// When its newest container began to run.
     pub started: i64,
     pub restarted: bool,
+    pub has_memory_record: bool,
     /// Its containers and native sidecars.
     pub containers: Vec<(String, Cores)>,
     /// What is set for the pod as a whole.
@@ -83,6 +84,10 @@ impl From<Pod> for PodView {
             .filter_map(|one| one.state.as_ref()?.running.as_ref()?.started_at.as_ref());
         Self {
             started: runs.map(|time| time.0.as_second()).max().unwrap_or(began),
+            has_memory_record: pod
+                .metadata
+                .annotations
+                .is_some_and(|notes| notes.contains_key(crate::memory_pod::ANNOTATION)),
             name: pod.metadata.name.unwrap_or_default(),
             labels: pod.metadata.labels.unwrap_or_default(),
             created: pod.metadata.creation_timestamp.map_or(0, |time| time.0.as_second()),

@@ -28,6 +28,10 @@ pub struct Fitting {
 }
 
 pub fn read_weights(path: &Path) -> anyhow::Result<Arc<Weights>> {
+    read_weight_file(path, |bytes| Ok(Arc::new(Weights::from_file(bytes)?)))
+}
+
+pub fn read_weight_file<T>(path: &Path, open: impl FnOnce(&[u8]) -> anyhow::Result<T>) -> anyhow::Result<T> {
     let read = || {
         let mut bytes = Vec::new();
         File::open(path)?.take(Weights::MAX_BYTES + 1).read_to_end(&mut bytes)?;
@@ -36,7 +40,7 @@ pub fn read_weights(path: &Path) -> anyhow::Result<Arc<Weights>> {
             "no weight file is above {} MiB",
             Weights::MAX_BYTES >> 20
         );
-        Ok(Arc::new(Weights::from_file(&bytes)?))
+        open(&bytes)
     };
     read().with_context(|| path.display().to_string())
 }

@@ -17,7 +17,7 @@ use jiff::tz::Offset;
 const QUERY_STEP: Step = Step::from_secs(60);
 const QUERY_SPAN: Duration = Duration::from_secs(14 * 86_400);
 /// Prometheus' own default limit on a query.
-const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
+pub const QUERY_TIMEOUT: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum Sample {
@@ -59,8 +59,7 @@ pub struct Source {
     #[arg(long, value_name = "dmy|mdy", requires = "file")]
     date_order: Option<DateOrder>,
     /// The decimal mark of numbers such as 1,234, where the file does not show it
-    #[arg(long, value_name = "MARK", requires = "file", value_parser = PossibleValuesParser::new(["point", "comma"])
-        .map(|name| if name == "point" { '.' } else { ',' }))]
+    #[arg(long, value_name = "MARK", requires = "file", value_parser = decimal_mark())]
     decimal: Option<char>,
     /// The time between samples [default: the file's own, or 1m for a query]
     #[arg(long, value_name = "DURATION")]
@@ -82,7 +81,17 @@ pub struct Source {
     max_age: Option<Duration>,
 }
 
-fn moment(text: &str) -> anyhow::Result<Timestamp> {
+pub fn decimal_mark() -> impl TypedValueParser<Value = char> {
+    PossibleValuesParser::new(["point", "comma"]).map(|name| if name == "point" { '.' } else { ',' })
+}
+
+pub fn range(start: Option<Timestamp>, end: Timestamp) -> anyhow::Result<(Timestamp, Timestamp)> {
+    let start = start.map_or_else(|| end.checked_sub(QUERY_SPAN), Ok)?;
+    ensure!(start < end, "--start must be before --end");
+    Ok((start, end))
+}
+
+pub fn moment(text: &str) -> anyhow::Result<Timestamp> {
     let ago = || Timestamp::now().checked_sub(duration::parse(text).ok()?).ok();
     let time = text.parse().ok().or_else(|| Offset::UTC.to_timestamp(text.parse().ok()?).ok()).or_else(ago);
     time.context("give a time such as 2026-01-05T09:00:00Z, or a duration such as 7d")
@@ -137,14 +146,12 @@ impl Source {
     fn fetch(&self, query: &Query, address: &str) -> anyhow::Result<Trace> {
         let (step, now) = (self.step.unwrap_or(QUERY_STEP), Timestamp::now().as_second());
         let end = self.end.map_or_else(|| Timestamp::from_second(now - now % step.seconds()), Ok)?;
-        let start = self.start.map_or_else(|| end.checked_sub(QUERY_SPAN), Ok)?;
-        ensure!(start < end, "--start must be before --end");
+        let range = range(self.start, end)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let inputs =
             self.with.iter().map(|text| self.parse(text).with_context(|| format!("--with {text:?}")));
         let (client, inputs) = (Prometheus::new(address)?, inputs.collect::<Result<Vec<_>, _>>()?);
-        let history =
-            runtime.block_on(client.history_with(query, &inputs, (start, end), step, QUERY_TIMEOUT))?;
+        let history = runtime.block_on(client.history_with(query, &inputs, range, step, QUERY_TIMEOUT))?;
         let warnings =
             history.doubt.iter().map(|doubt| format!("some steps are gaps, because {doubt}")).collect();
         Ok(Trace { warnings, ..history.series.into() })

@@ -1,9 +1,12 @@
 //! Arguments and wiring. Results go to standard output, and everything else to standard error.
 
+mod agent;
 mod fitting;
 mod forecast;
 mod horizon;
 mod input;
+mod log;
+mod memory;
 mod operator;
 mod output;
 mod replicas;
@@ -28,6 +31,8 @@ enum Command {
     Train(Train),
     /// Run the Kubernetes operator
     Operator(operator::Operator),
+    /// Run the node agent, which resizes the memory of that node's containers
+    Agent(agent::Agent),
     /// Print the custom resource definitions
     Crds,
     /// Print a shell's completion script
@@ -38,6 +43,8 @@ enum Command {
 enum Backtest {
     /// Compare Foresail's replica counts with HPA, KPA and perfect foresight, at equal service
     Replicas(replicas::Replicas),
+    /// Compare Foresail's memory limits with static ones, VPA, KRR and perfect foresight
+    Memory(memory::backtest::Memory),
     /// Score rolling forecasts against what happened
     Forecast(scoring::Score),
 }
@@ -46,6 +53,8 @@ enum Backtest {
 enum Train {
     /// Train a forecaster on a file or a Prometheus query, and write its weights
     Forecaster(train::Forecaster),
+    /// Train the memory policy vera on runs, and write its weights
+    Memory(memory::train::Memory),
     /// Retrain the models of a cluster's policies, and offer the better ones to the operator
     Policies(operator::Retraining),
 }
@@ -54,10 +63,13 @@ fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Backtest(Backtest::Replicas(command)) => command.run(),
         Command::Backtest(Backtest::Forecast(command)) => command.run(),
+        Command::Backtest(Backtest::Memory(command)) => command.run(),
+        Command::Train(Train::Memory(command)) => command.run(),
         Command::Forecast(command) => command.run(),
         Command::Train(Train::Forecaster(command)) => command.run(),
         Command::Train(Train::Policies(command)) => command.run(),
         Command::Operator(command) => command.run(),
+        Command::Agent(command) => command.run(),
         Command::Crds => output::print(serde_saphyr::to_string_multiple(&foresail_api::crds())?),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,17 +1,12 @@
 //! `foresail operator` and `foresail train policies`
 
-use std::io::IsTerminal;
 use std::net::SocketAddr;
 
-use foresail_cluster::{Access, Config, Site};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use foresail_cluster::{Access, Config, MemorySource, Site};
 use foresail_sources::prometheus::Prometheus;
-use tracing_subscriber::EnvFilter;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum LogFormat {
-    Text,
-    Json,
-}
+use crate::log::Log;
 
 #[derive(clap::Args)]
 struct Installation {
@@ -27,24 +22,14 @@ struct Installation {
     /// Where the lease and the checkpoints are kept [default: the pod's or the kubeconfig's]
     #[arg(long)]
     namespace: Option<String>,
-    /// What to log, such as `info,foresail_cluster=debug` for every decision
-    #[arg(long, value_name = "FILTER", env = "RUST_LOG", default_value = "info")]
-    log: String,
-    /// How to write the log
-    #[arg(long, value_enum, default_value = "text")]
-    log_format: LogFormat,
+    #[command(flatten)]
+    log: Log,
 }
 
 impl Installation {
     /// Starts the log.
     fn open(self) -> anyhow::Result<Site> {
-        let log = tracing_subscriber::fmt()
-            .with_env_filter(EnvFilter::try_new(&self.log)?)
-            .with_writer(std::io::stderr);
-        match self.log_format {
-            LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).with_target(false).init(),
-            LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
-        }
+        self.log.start()?;
         let prometheus =
             self.prometheus.as_deref().filter(|url| !url.is_empty()).map(Prometheus::new).transpose()?;
         let access = Access { prometheus, confine_queries: !self.unconfined_queries };
@@ -74,11 +59,22 @@ pub struct Operator {
     /// Where to serve /metrics, /healthz and /readyz; of several, the first that can be bound
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_delimiter = ',')]
     listen: Vec<SocketAddr>,
+    /// Who resizes memory: the node agents, this operator on data from Prometheus, or nobody
+    #[arg(long, default_value = "prometheus", value_parser = PossibleValuesParser::new(["agent", "prometheus", "off"]).map(|name| source(&name)))]
+    memory: MemorySource,
     /// Starts this replica's name in the lease and in events
     #[arg(long, env = "POD_NAME", default_value = "foresail")]
     identity: String,
     #[command(flatten)]
     installation: Installation,
+}
+
+fn source(name: &str) -> MemorySource {
+    match name {
+        "agent" => MemorySource::Agent,
+        "prometheus" => MemorySource::Prometheus,
+        _ => MemorySource::Off,
+    }
 }
 
 impl Operator {
@@ -88,6 +84,7 @@ impl Operator {
             // Two processes must never share an identity, or both would lead.
             identity: format!("{}_{:x}", self.identity, jiff::Timestamp::now().as_nanosecond()),
             listen: self.listen,
+            memory: self.memory,
         };
         let runtime = tokio::runtime::Runtime::new()?;
         let result = runtime.block_on(foresail_cluster::run(config));

@@ -89,7 +89,29 @@ pub fn print(text: impl AsRef<[u8]>) -> anyhow::Result<()> {
     }
 }
 
-fn write(path: &Path, text: String) -> anyhow::Result<()> {
+/// A file to rename over another, so that a reader sees the old one or the new. It is made before the work, so
+/// that a folder that cannot be written costs no time.
+pub struct Draft<'a>(&'a Path, tempfile::NamedTempFile);
+
+impl<'a> Draft<'a> {
+    pub fn of(path: &'a Path) -> anyhow::Result<Self> {
+        let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
+        let file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path));
+        Ok(Self(path, file.with_context(|| format!("cannot write {}", path.display()))?))
+    }
+
+    pub fn finish(self, bytes: &[u8]) -> anyhow::Result<()> {
+        let Self(path, mut file) = self;
+        let written = file.write_all(bytes).and_then(|()| file.as_file().sync_all());
+        written
+            .and_then(|()| Ok(file.persist(path)?))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        eprintln!("wrote {}", path.display());
+        Ok(())
+    }
+}
+
+pub fn write(path: &Path, text: impl AsRef<[u8]>) -> anyhow::Result<()> {
     std::fs::write(path, text).with_context(|| format!("cannot write {}", path.display()))
 }
 
@@ -102,5 +124,5 @@ pub fn write_rows(
     cells: impl Fn(usize) -> String,
 ) -> anyhow::Result<()> {
     let rows = trace.rows.iter().map(|&(time, slot)| format!("{time},{}\n", cells(slot)));
-    write(path, std::iter::once(format!("timestamp,{header}\n")).chain(rows).collect())
+    write(path, std::iter::once(format!("timestamp,{header}\n")).chain(rows).collect::<String>())
 }

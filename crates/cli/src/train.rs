@@ -1,8 +1,7 @@
 //! `foresail train forecaster`
 
-use std::io::Write;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Context;
 use foresail_forecast::Model;
@@ -14,7 +13,7 @@ use serde_json::json;
 use crate::fitting::{check_use, read_weights};
 use crate::horizon::Horizon;
 use crate::input::Source;
-use crate::output::{self, Format};
+use crate::output::{self, Draft, Format};
 use crate::replicas::positive;
 
 #[derive(clap::Args)]
@@ -47,8 +46,7 @@ impl Forecaster {
         output::distinct([&self.source.file, &Some(path.clone())])?;
         let incumbent =
             path.exists().then(|| read_weights(path)).transpose().context("the output is left as it is")?;
-        // Made first, so that a folder that cannot be written costs no training.
-        let mut draft = draft_beside(path).with_context(|| format!("cannot write {shown}"))?;
+        let draft = Draft::of(path)?;
         let model = self.model.or(incumbent.as_ref().map(|weights| weights.model())).unwrap_or(Model::TeTcn);
         let (name, trace) = self.source.read()?;
         let series = &trace.series;
@@ -70,12 +68,7 @@ impl Forecaster {
         let verdict = verdict.with_context(|| name.clone())?;
 
         if verdict.is_better() {
-            let written =
-                draft.write_all(&verdict.candidate.to_file()).and_then(|()| draft.as_file().sync_all());
-            written
-                .and_then(|()| Ok(draft.persist(path)?))
-                .with_context(|| format!("cannot write {shown}"))?;
-            eprintln!("wrote {shown}");
+            draft.finish(&verdict.candidate.to_file())?;
         } else {
             eprintln!("kept {shown}, since the new weights are no better");
         }
@@ -93,10 +86,4 @@ impl Forecaster {
         };
         self.format.print(|| training::text(&Input { name: &name, series }, &verdict), json)
     }
-}
-
-/// A file to rename over `path`, so that a reader sees the old weights or the new.
-fn draft_beside(path: &Path) -> std::io::Result<tempfile::NamedTempFile> {
-    let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
-    tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))
 }

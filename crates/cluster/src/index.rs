@@ -9,7 +9,7 @@ use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event};
 use kube::{Api, Client, Resource, ResourceExt};
 use serde::de::DeserializeOwned;
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 
 type Views<V> = BTreeMap<String, BTreeMap<String, V>>;
 
@@ -23,17 +23,34 @@ impl<V: Clone + Send + Sync + 'static> Index<V> {
     where
         K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static,
     {
+        Self::watch_some(client, "", None, view)
+    }
+
+    /// Only the objects that `fields` select. `farewells` gets the last view of each that is deleted.
+    pub fn watch_some<K>(
+        client: &Client,
+        fields: &str,
+        farewells: Option<mpsc::UnboundedSender<V>>,
+        view: fn(K) -> Option<V>,
+    ) -> Self
+    where
+        K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + 'static,
+    {
         let (sender, receiver) = watch::channel(None::<Views<V>>);
-        let mut events = watcher::watcher(Api::<K>::all(client.clone()), watcher::Config::default())
-            .default_backoff()
-            .boxed();
+        let mut events =
+            watcher::watcher(Api::<K>::all(client.clone()), watcher::Config::default().fields(fields))
+                .default_backoff()
+                .boxed();
         let put = move |views: &mut Views<V>, object: K, deleted: bool| {
             let (namespace, name) = (object.namespace().unwrap_or_default(), object.name_any());
             let within = views.entry(namespace.clone()).or_default();
-            match view(object).filter(|_| !deleted) {
-                Some(view) => within.insert(name, view),
-                None => within.remove(&name),
-            };
+            match view(object) {
+                Some(view) if !deleted => _ = within.insert(name, view),
+                last => {
+                    within.remove(&name);
+                    farewells.iter().zip(last).for_each(|(farewells, last)| _ = farewells.send(last));
+                }
+            }
             if within.is_empty() {
                 views.remove(&namespace);
             }

@@ -1,8 +1,10 @@
-//! What talks to Kubernetes: the operator, its caches, its leader election and its state store.
+//! What talks to Kubernetes: the operator, the node agent, their caches, leader election and the state store.
 
+mod condition;
 mod discovery;
 mod index;
 mod lease;
+mod memory;
 mod metrics;
 mod operator;
 mod scaling;
@@ -11,11 +13,11 @@ mod store;
 
 use std::time::Duration;
 
+use foresail_api::MANAGER;
+pub use memory::{AgentConfig, MemorySource, run_agent};
 pub use operator::{Config, Error, Site, run};
 pub use scaling::{Access, retrain};
 
-/// The name on our writes and events.
-const MANAGER: &str = "foresail";
 const API_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The client waits for ever by default, which would let one stuck call stop a policy for good.

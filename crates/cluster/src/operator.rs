@@ -10,6 +10,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use crate::lease::Candidate;
+use crate::memory::{self, MemorySource};
 use crate::metrics::Metrics;
 use crate::scaling::{self, Access, Context};
 use crate::store::Store;
@@ -40,6 +41,7 @@ pub struct Config {
     pub identity: String,
     /// The first of these that can be bound is used.
     pub listen: Vec<SocketAddr>,
+    pub memory: MemorySource,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -54,17 +56,25 @@ pub enum Error {
     NoPolicy(String),
     #[error("policies that could not be retrained: {0}")]
     Retraining(usize),
+    #[error("cannot read the memory cgroups in {0}")]
+    Cgroups(std::path::PathBuf, #[source] std::io::Error),
     #[error("cannot handle signals")]
     Signals(#[source] std::io::Error),
 }
 
-/// Runs until SIGTERM or SIGINT.
-pub async fn run(config: Config) -> Result<(), Error> {
+/// Cancelled by SIGTERM or SIGINT.
+pub(crate) fn stop_signal() -> Result<CancellationToken, Error> {
     let stopping = CancellationToken::new();
     for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
         let (mut signal, stopping) = (signal(kind).map_err(Error::Signals)?, stopping.clone());
         tokio::spawn(async move { signal.recv().await.map(|()| stopping.cancel()) });
     }
+    Ok(stopping)
+}
+
+/// Runs until SIGTERM or SIGINT.
+pub async fn run(config: Config) -> Result<(), Error> {
+    let stopping = stop_signal()?;
     let client = Client::try_default().await.map_err(Error::Cluster)?;
     let listener = TcpListener::bind(&*config.listen)
         .await
@@ -88,7 +98,7 @@ pub async fn run(config: Config) -> Result<(), Error> {
         Candidate::new(Api::namespaced(client, &namespace), config.site.name, config.identity);
     tokio::select! {
         () = candidate.campaign(&leading) => {}
-        () = scaling::supervise(context) => {}
+        _ = futures::future::join(scaling::supervise(context.clone()), memory::supervise(context, config.memory)) => {}
     }
     if let Err(error) = candidate.resign().await {
         tracing::warn!(

@@ -1,4 +1,4 @@
-//! The layers, optimiser and weight files behind Foresail's learned models.
+//! The layers, optimiser, PPO and weight files behind Foresail's learned models.
 //!
 //! A network's inputs and outputs are flat slices with one sample after another. Between layers, a
 //! sequence is one step after another, each holding the whole batch. Every backward pass is written
@@ -11,6 +11,7 @@ pub mod layers;
 mod matrix;
 pub mod nets;
 mod network;
+pub mod ppo;
 mod weights;
 
 pub use adam::{Adam, clip};

@@ -2,6 +2,7 @@
 
 mod chart;
 pub mod forecast;
+pub mod memory;
 mod page;
 pub mod replicas;
 pub mod scored;

@@ -23,6 +23,12 @@ pub fn percent(share: f64) -> String {
     number((1e8 * share).round() / 1e6) + "%"
 }
 
+/// As Kubernetes writes sizes: `512Mi`, `1.5Gi`.
+pub fn bytes(amount: f64) -> String {
+    let power = (amount.abs().max(1.0).log2() / 10.0).floor().min(4.0);
+    number(amount / 1024_f64.powf(power)).replace(',', "") + ["", "Ki", "Mi", "Gi", "Ti"][power as usize]
+}
+
 /// Reads `99.9`, `99.9%` and `0.999` alike.
 pub fn parse_share(text: &str) -> Option<f64> {
     let number = text.trim().trim_end_matches('%').trim_end().parse::<f64>().ok()?;

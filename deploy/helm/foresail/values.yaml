@@ -17,6 +17,23 @@ prometheus:
 # One leads, and the others stand by.
 replicas: 1
 
+memory:
+  # Whether MemoryPolicy works. Turning it off removes every right to resize or annotate pods.
+  enabled: true
+
+# A DaemonSet that reads each node's cgroups twice a second. Without it, the operator resizes memory on data from
+# Prometheus, which is too slow to save a job that grows quickly.
+agent:
+  enabled: false
+  interval: 500ms
+  resources:
+    requests: {cpu: 50m, memory: 48Mi}
+    limits: {memory: 128Mi}
+  priorityClassName: ""
+  nodeSelector: {kubernetes.io/os: linux}
+  tolerations:
+    - {operator: Exists}
+
 # A CronJob that retrains the policies' models from Prometheus. The operator takes up what is better.
 training:
   # Such as "0 3 * * *". With none, the operator does all the training itself.

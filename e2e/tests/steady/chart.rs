@@ -66,4 +66,5 @@ fn the_examples_are_valid() {
     for name in ["web", "shop", "worker", "api"] {
         namespace.await_reason(name, "TargetNotFound", name);
     }
+    namespace.kubectl("wait --for condition=Ready memorypolicy/jobs");
 }

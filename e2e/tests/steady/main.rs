@@ -4,6 +4,7 @@ mod bad_input;
 mod chart;
 mod hpa_model;
 mod load;
+mod memory;
 mod models;
 mod ownership;
 mod replay;

@@ -28,21 +28,24 @@ pub enum Bench {
     Drift,
     /// The time to train and to run five networks on one thread, as a line of JSON
     Nets,
+    /// The speed of PPO on one thread, as a line of JSON
+    Ppo,
 }
 
 impl Bench {
     pub fn run(self, shell: &Shell) -> anyhow::Result<()> {
         let foresail = || Foresail::build(shell);
+        let example = |name: &str| {
+            Ok(cmd!(shell, "cargo run --quiet --locked --release --package foresail-learn --example {name}")
+                .run()?)
+        };
         match self {
             Self::Replay { files } => replay::run(&foresail()?, &files),
             Self::Models { file, flags } => methods::models(&foresail()?, &file, &flags),
             Self::Policies { files } => methods::policies(&foresail()?, &files),
             Self::Drift => methods::drift(&foresail()?),
-            Self::Nets => Ok(cmd!(
-                shell,
-                "cargo run --quiet --locked --release --package foresail-learn --example nets"
-            )
-            .run()?),
+            Self::Nets => example("nets"),
+            Self::Ppo => example("ppo"),
         }
     }
 }

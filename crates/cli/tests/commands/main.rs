@@ -1,5 +1,6 @@
 //! The binary, as users run it.
 
+mod memory;
 mod models;
 mod replay;
 

@@ -23,6 +23,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use foresail_api::memory_policy::Rules;
 use foresail_api::pods::{self, PodView};
 use foresail_api::scaling_policy::{ScalingPolicy, Target};
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
@@ -51,21 +52,22 @@ const SETTLE: Duration = Duration::from_millis(200);
 
 /// What all policies share.
 pub struct Context {
-    client: Client,
+    pub client: Client,
+    pub memory_policies: Index<Arc<Rules>>,
     policies: Index<Arc<ScalingPolicy>>,
     pods: Index<PodView>,
     unreachable_nodes: Index<()>,
     /// Each HPA's name and target.
     hpas: Index<(String, Target)>,
     discovery: Discovery,
-    store: Store,
-    recorder: Recorder,
-    access: Access,
+    pub store: Store,
+    pub recorder: Recorder,
+    pub access: Access,
     loads: Arc<Semaphore>,
     lessons: Arc<Semaphore>,
     metrics: Arc<Metrics>,
-    leading: watch::Receiver<bool>,
-    stopping: CancellationToken,
+    pub leading: watch::Receiver<bool>,
+    pub stopping: CancellationToken,
 }
 
 impl Context {
@@ -93,6 +95,7 @@ impl Context {
         let reporter = Reporter { controller: MANAGER.to_owned(), instance: Some(config.identity.clone()) };
         Self {
             client: client.clone(),
+            memory_policies: crate::memory::policies(client),
             policies: Index::watch(client, policy),
             pods: Index::watch(client, |pod: Pod| Some(pod.into())),
             unreachable_nodes: Index::watch(client, |node: Node| pods::is_unreachable(&node).then_some(())),
@@ -111,11 +114,17 @@ impl Context {
 
     pub async fn synced(&self) {
         tokio::join!(
+            self.memory_policies.synced(),
             self.policies.synced(),
             self.pods.synced(),
             self.unreachable_nodes.synced(),
             self.hpas.synced()
         );
+    }
+
+    /// Whether any pod may be owed memory by a policy that went while no operator was leading.
+    pub fn has_resized_pods(&self) -> bool {
+        self.pods.all().iter().any(|pod| pod.has_memory_record)
     }
 
     fn policy_api(&self, policy: &ScalingPolicy) -> Api<ScalingPolicy> {
@@ -172,7 +181,8 @@ pub async fn supervise(context: Arc<Context>) {
 async fn sweep(context: Arc<Context>) {
     let swept = async {
         let mut orphans = context.store.owners().await?;
-        for uid in context.policies.all().iter().filter_map(|policy| policy.uid()) {
+        let memory = context.memory_policies.all().into_iter().map(|rules| rules.policy.uid());
+        for uid in context.policies.all().iter().map(|policy| policy.uid()).chain(memory).flatten() {
             orphans.remove(&uid);
         }
         for uid in orphans {

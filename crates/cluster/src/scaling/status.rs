@@ -5,15 +5,13 @@ use foresail_replicas::Reason;
 use foresail_series::duration::show;
 use foresail_series::text::percent;
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 use super::outcome::{Decided, Outcome, Problem, SignalOutcome};
+use crate::condition::{clipped, condition};
 
 pub const READY: &str = "Ready";
 pub const CONTESTED: &str = "Contested";
 pub const FORECASTING: &str = "Forecasting";
-/// An event's note may have 1,024 bytes, and a server's error can be any length.
-const LONGEST_MESSAGE: usize = 1000;
 
 pub fn render(
     policy: &ScalingPolicy,
@@ -31,19 +29,7 @@ pub fn render(
         (None, None) => ("Deleting", "the policy is being deleted".to_owned()),
     };
 
-    let condition = |kind: &str, holds: bool, reason: &str, message: String| {
-        let status = if holds { "True" } else { "False" }.to_owned();
-        let unchanged = old.conditions.iter().flatten().find(|old| old.type_ == kind && old.status == status);
-        let changed = Time(k8s_openapi::jiff::Timestamp::from_second(now.as_second()).unwrap_or_default());
-        Condition {
-            type_: kind.to_owned(),
-            status,
-            reason: reason.to_owned(),
-            message: clipped(message),
-            observed_generation: policy.metadata.generation,
-            last_transition_time: unchanged.map_or(changed, |old| old.last_transition_time.clone()),
-        }
-    };
+    let condition = condition(old.conditions.as_deref().unwrap_or_default(), policy.metadata.generation, now);
     let ready = match (problem, policy.spec.mode) {
         (Some(problem), _) => condition(READY, false, problem.reason, problem.message),
         (None, Mode::Observe) => {
@@ -125,11 +111,6 @@ fn signal(signal: &SignalOutcome) -> SignalStatus {
         trained_until: signal.trained_until.map(|until| until.to_string()),
         training: signal.training.clone().map(clipped),
     }
-}
-
-pub fn clipped(mut message: String) -> String {
-    message.truncate(message.floor_char_boundary(LONGEST_MESSAGE));
-    message
 }
 
 /// Whether more than a figure differs.

@@ -6,10 +6,10 @@ use foresail_series::Series;
 use super::{Problem, numbers, quoted, times};
 
 /// On a tie the earlier wins, since a comma may also be a decimal mark.
-const SEPARATORS: [u8; 4] = *b"\t;|,";
+pub(super) const SEPARATORS: [u8; 4] = *b"\t;|,";
 /// The table must begin within this many rows and bytes.
-const PREAMBLE_ROWS: usize = 200;
-const PREAMBLE_BYTES: usize = 1 << 20;
+pub(super) const PREAMBLE_ROWS: usize = 200;
+pub(super) const PREAMBLE_BYTES: usize = 1 << 20;
 const TIME_HEADERS: &[&str] = &["timestamp", "time", "date", "datetime", "ts", "ds", "seconds", "epoch"];
 
 /// Cells in one buffer, so that millions of rows are not millions of allocations.
@@ -21,7 +21,7 @@ pub(super) struct Column {
 }
 
 impl Column {
-    fn push<'a>(&mut self, line: u64, parts: impl Iterator<Item = &'a str>) {
+    pub fn push<'a>(&mut self, line: u64, parts: impl Iterator<Item = &'a str>) {
         parts.for_each(|part| self.text.extend([part, " "]));
         self.ends.push(self.text.len());
         self.lines.push(line);
@@ -70,20 +70,26 @@ pub(super) fn columns(text: &str, wanted: Option<&str>) -> Result<Table, Problem
         if layout.header.as_ref() == Some(&row) {
             continue;
         }
-        if row.iter().skip(width).any(|cell| !cell.trim().is_empty()) {
-            return Err(Problem::at(line, format!("has {} cells, where the table has {width}", row.len())));
-        }
-        if table.times.lines.len() == Series::MAX_SLOTS {
-            return Err(Problem::at(line, format!("is past the limit of {} rows", Series::MAX_SLOTS)));
-        }
+        check_row(line, &row, width, table.times.lines.len())?;
         table.times.push(line, layout.time.iter().map(|&index| cell(&row, index)));
         table.values.push(line, [cell(&row, value)].into_iter());
     }
     Ok(table)
 }
 
+/// Refuses a row that is too wide, or that has too many `earlier` ones.
+pub(super) fn check_row(line: u64, row: &StringRecord, width: usize, earlier: usize) -> Result<(), Problem> {
+    if row.iter().skip(width).any(|cell| !cell.trim().is_empty()) {
+        return Err(Problem::at(line, format!("has {} cells, where the table has {width}", row.len())));
+    }
+    if earlier == Series::MAX_SLOTS {
+        return Err(Problem::at(line, format!("is past the limit of {} rows", Series::MAX_SLOTS)));
+    }
+    Ok(())
+}
+
 /// The rows that hold something, with their lines.
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = (u64, StringRecord)> {
+pub(super) fn rows(text: &str, separator: u8) -> impl Iterator<Item = (u64, StringRecord)> {
     let mut builder = csv::ReaderBuilder::new();
     let reader = builder.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
     // Text in memory, with rows of any width, leaves the reader no way to fail.
@@ -104,7 +110,7 @@ fn is_comment(row: &StringRecord) -> bool {
     first.starts_with('#') && !is_error && time_headers(row).next().is_none()
 }
 
-fn cell(row: &StringRecord, index: usize) -> &str {
+pub(super) fn cell(row: &StringRecord, index: usize) -> &str {
     row.get(index).unwrap_or_default().trim()
 }
 

@@ -1,8 +1,9 @@
-//! Reads a series from a CSV file, as people save them.
+//! Reads a series, or containers' runs, from a CSV file, as people save them.
 
 mod grid;
 mod layout;
 mod numbers;
+mod runs;
 mod times;
 
 use std::io::Read;
@@ -13,6 +14,7 @@ use flate2::read::MultiGzDecoder;
 use foresail_series::{Series, Step};
 use jiff::Timestamp;
 
+pub use self::runs::{Row, Runs};
 pub use self::times::DateOrder;
 
 /// After decompression. Enough for [`Series::MAX_SLOTS`] rows of fifty characters.
@@ -84,9 +86,22 @@ fn quoted(cell: &str) -> String {
 }
 
 pub fn read(path: &Path, options: &Options) -> Result<Trace, BadFile> {
+    read_with(path, |text| parse(text, options))
+}
+
+/// `decimal` is the decimal mark, a point or a comma.
+pub fn read_runs(path: &Path, decimal: Option<char>) -> Result<Runs, BadFile> {
+    read_with(path, |text| runs::parse(text, decimal))
+}
+
+pub fn parse_runs(name: &str, text: &str) -> Result<Runs, BadFile> {
+    runs::parse(text, None).map_err(|problem| BadFile { file: name.to_owned(), problem })
+}
+
+fn read_with<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T, Problem>) -> Result<T, BadFile> {
     let text = fs::File::open(path).map_err(Problem::new).and_then(text);
-    let trace = text.and_then(|text| parse(&text, options));
-    trace.map_err(|problem| BadFile { file: path.display().to_string(), problem })
+    text.and_then(|text| parse(&text))
+        .map_err(|problem| BadFile { file: path.display().to_string(), problem })
 }
 
 fn text(source: impl Read) -> Result<String, Problem> {

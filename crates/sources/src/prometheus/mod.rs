@@ -1,5 +1,6 @@
 //! The Prometheus HTTP API, for the CLI and the operator alike.
 
+mod containers;
 mod query;
 mod reply;
 
@@ -10,6 +11,7 @@ use foresail_series::{Series, Step};
 use jiff::Timestamp;
 use reqwest::Url;
 
+pub use self::containers::{Matchers, PodName};
 pub use self::query::{BadQuery, Query};
 use self::reply::Reply;
 
@@ -101,7 +103,7 @@ impl Prometheus {
     }
 
     pub async fn sample(&self, query: &Query, at: Timestamp, timeout: Duration) -> Result<Sample, Error> {
-        let reply = self.post("query", query, &[("time", at.as_second())], timeout).await?;
+        let reply = self.post("query", &query.text, &[("time", at.as_second())], timeout).await?;
         let (_, sample) = reply.points(query)?.pop().ok_or_else(|| query.empty())?;
         Ok(Sample { doubt: reply.warnings.into_iter().next().map(Error::Partial), ..sample? })
     }
@@ -124,7 +126,7 @@ impl Prometheus {
             let from = start + (chunk * CHUNK) as i64 * seconds;
             let range =
                 [("start", from), ("end", from + (values.len() as i64 - 1) * seconds), ("step", seconds)];
-            let reply = self.post("query_range", query, &range, timeout).await?;
+            let reply = self.post("query_range", &query.text, &range, timeout).await?;
             if let Some(warning) = reply.warnings.first() {
                 doubt = Some(Error::Partial(warning.clone()));
                 continue;
@@ -176,11 +178,11 @@ impl Prometheus {
     async fn post(
         &self,
         path: &str,
-        query: &Query,
+        query: &str,
         times: &[(&str, i64)],
         timeout: Duration,
     ) -> Result<Reply, Error> {
-        let mut form = vec![("query", query.text.clone()), ("timeout", format!("{}ms", timeout.as_millis()))];
+        let mut form = vec![("query", query.to_owned()), ("timeout", format!("{}ms", timeout.as_millis()))];
         form.extend(times.iter().map(|(name, value)| (*name, value.to_string())));
         let url = self.base.join(path).map_err(|_| Error::Address)?;
         let failed = |error: reqwest::Error| {

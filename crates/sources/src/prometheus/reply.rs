@@ -12,7 +12,7 @@ use super::{Error, Sample};
 #[derive(Debug, Deserialize)]
 pub(super) struct Reply {
     #[serde(default)]
-    data: Data,
+    pub data: Data,
     pub error: Option<String>,
     #[serde(default)]
     pub warnings: Vec<String>,
@@ -21,12 +21,12 @@ pub(super) struct Reply {
 }
 
 #[derive(Debug, Default, Deserialize)]
-struct Data {
-    result: Vec<Stream>,
+pub(super) struct Data {
+    pub result: Vec<Stream>,
 }
 
 #[derive(Debug, Deserialize)]
-struct Stream {
+pub(super) struct Stream {
     metric: BTreeMap<String, String>,
     value: Option<(f64, String)>,
     #[serde(default)]
@@ -34,8 +34,12 @@ struct Stream {
 }
 
 impl Stream {
+    pub fn label(&self, name: &str) -> &str {
+        self.metric.get(name).map_or("", String::as_str)
+    }
+
     /// Text that is no number reads as NaN, which no caller takes for a demand.
-    fn points(&self) -> impl Iterator<Item = (i64, f64)> {
+    pub fn points(&self) -> impl Iterator<Item = (i64, f64)> {
         self.value
             .iter()
             .chain(&self.values)

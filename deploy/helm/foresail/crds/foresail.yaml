@@ -549,3 +549,305 @@ spec:
     storage: true
     subresources:
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: memorypolicies.foresail.dev
+spec:
+  group: foresail.dev
+  names:
+    categories:
+    - foresail
+    kind: MemoryPolicy
+    plural: memorypolicies
+    shortNames:
+    - mp
+    singular: memorypolicy
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.mode
+      name: Mode
+      type: string
+    - jsonPath: .spec.reclaim
+      name: Reclaim
+      type: string
+    - jsonPath: .status.pods
+      name: Pods
+      type: integer
+    - jsonPath: .status.added
+      name: Added
+      type: string
+    - jsonPath: .status.reclaimed
+      name: Reclaimed
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Resizes the memory of running containers, in place.
+        properties:
+          spec:
+            description: Resizes the memory of running containers, in place.
+            properties:
+              alsoReclaimFrom:
+                default: []
+                description: |-
+                  Pods that are otherwise never reclaimed from: those under a memory quota or Kueue, the members of a gang,
+                  and runtimes that fix their heap at the start.
+                items:
+                  enum:
+                  - Quota
+                  - Gang
+                  - FixedHeap
+                  type: string
+                maxItems: 3
+                type: array
+              historyLabels:
+                default: []
+                description: >-
+                  Pods that agree in these labels share a history. By default, those of one owner
+                  do.
+                items:
+                  maxLength: 317
+                  type: string
+                maxItems: 8
+                type: array
+              max:
+                description: The highest limit for a container, such as 8Gi. The default is twice its own.
+                nullable: true
+                pattern: ^[0-9]{1,16}(\.[0-9]{1,9})?([KMGTP]i|[kMGTP])?$
+                type: string
+              mode:
+                default: Observe
+                description: Observe only reports. Apply resizes.
+                enum:
+                - Observe
+                - Apply
+                type: string
+              policy:
+                default: auto
+                description: auto, or vera for the published method.
+                enum:
+                - auto
+                - vera
+                type: string
+              reclaim:
+                default: Never
+                description: |-
+                  What to give back: Never only what was added, Peak also what lies above the peak of earlier runs, and
+                  Live also what the run does not need now.
+                enum:
+                - Never
+                - Peak
+                - Live
+                type: string
+              selector:
+                description: >-
+                  The pods, in this namespace. Of two policies that select a pod, the older has
+                  it.
+                properties:
+                  matchExpressions:
+                    description: >-
+                      matchExpressions is a list of label selector requirements. The requirements are
+                      ANDed.
+                    items:
+                      description: >-
+                        A label selector requirement is a selector that contains values, a key, and an
+                        operator that relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies to.
+                          type: string
+                        operator:
+                          description: >-
+                            operator represents a key's relationship to a set of values. Valid operators
+                            are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: >-
+                            values is an array of string values. If the operator is In or NotIn, the values
+                            array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                            array must be empty. This array is replaced during a strategic merge patch.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                      matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                      "key", the operator is "In", and the values array contains only "value". The
+                      requirements are ANDed.
+                    type: object
+                type: object
+            required:
+            - selector
+            type: object
+          status:
+            description: >-
+              Written by the operator. The agents act on it, and do nothing for a policy that
+              has none.
+            nullable: true
+            properties:
+              added:
+                default: ""
+                description: The limits above and below the containers' own, summed.
+                type: string
+              conditions:
+                default: []
+                description: "Ready: the policy can do its job."
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              liveWouldFree:
+                default: ""
+                type: string
+              memoryQuota:
+                default: false
+                description: Whether the namespace has a quota on memory.
+                type: boolean
+              observedGeneration:
+                format: int64
+                nullable: true
+                type: integer
+              peakWouldFree:
+                default: ""
+                description: "What reclaim: Peak and reclaim: Live would free, before the room that a node keeps for regrowth."
+                type: string
+              pods:
+                default: 0
+                description: The pods that it has, and that have not finished.
+                format: int64
+                type: integer
+              problems:
+                default: []
+                description: Up to twenty containers that cannot have the size that they should.
+                items:
+                  properties:
+                    container:
+                      type: string
+                    message:
+                      type: string
+                    pod:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - container
+                  - message
+                  - pod
+                  - reason
+                  type: object
+                type: array
+              reclaimed:
+                default: ""
+                type: string
+              vpaTargets:
+                default: []
+                description: The workloads that a VerticalPodAutoscaler resizes. They are left to it.
+                items:
+                  type: string
+                type: array
+              workloads:
+                default: []
+                description: What earlier runs have shown.
+                items:
+                  properties:
+                    killedAtBytes:
+                      description: The highest limit at which a recent run was killed.
+                      format: int64
+                      nullable: true
+                      type: integer
+                    leapBytes:
+                      description: The most that a peak rose before a resize could have answered.
+                      format: int64
+                      type: integer
+                    name:
+                      description: The owner or the labels, the container, and its own limit.
+                      type: string
+                    peakBytes:
+                      format: int64
+                      type: integer
+                    runs:
+                      format: int64
+                      type: integer
+                    spreadBytes:
+                      description: From the third highest peak to the highest.
+                      format: int64
+                      type: integer
+                  required:
+                  - leapBytes
+                  - name
+                  - peakBytes
+                  - runs
+                  - spreadBytes
+                  type: object
+                type: array
+            type: object
+        required:
+        - spec
+        title: MemoryPolicy
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -19,7 +19,12 @@ name: {{ include "foresail.name" . }}
 labels: {{- include "foresail.labels" . | nindent 2 }}
 {{- end -}}
 
-{{/* What the operator's pod and the training job's share. */}}
+{{/* Who resizes memory. */}}
+{{- define "foresail.memory" -}}
+{{- if not .Values.memory.enabled }}off{{ else if .Values.agent.enabled }}agent{{ else }}prometheus{{ end -}}
+{{- end -}}
+
+{{/* What every pod has. It takes the chart's context, and the values that place the pod. */}}
 {{- define "foresail.pod" -}}
 enableServiceLinks: false
 securityContext:
@@ -27,16 +32,28 @@ securityContext:
   runAsUser: 65532
   runAsGroup: 65532
   seccompProfile: {type: RuntimeDefault}
-{{- range $key := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" }}
-{{- with get $.Values $key }}
+{{- with (first .).Values.imagePullSecrets }}
+imagePullSecrets: {{ toJson . }}
+{{- end }}
+{{- range $key := list "priorityClassName" "nodeSelector" "tolerations" }}
+{{- with get (last $) $key }}
 {{ $key }}: {{ toJson . }}
 {{- end }}
 {{- end }}
 {{- end -}}
 
-{{- define "foresail.container" -}}
+{{- define "foresail.image" -}}
 image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion | toString) | quote }}
 imagePullPolicy: {{ .Values.image.pullPolicy }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+{{- end -}}
+
+{{/* What the operator's container and the training job's share. */}}
+{{- define "foresail.container" -}}
+{{ include "foresail.image" . }}
 args:
   - --name={{ include "foresail.name" . }}
   - {{ printf "--log=%s" .Values.log.filter | quote }}
@@ -54,8 +71,4 @@ env:
   - name: PROMETHEUS_URL
     value: {{ .Values.prometheus.url | quote }}
   {{- end }}
-securityContext:
-  allowPrivilegeEscalation: false
-  readOnlyRootFilesystem: true
-  capabilities: {drop: [ALL]}
 {{- end -}}

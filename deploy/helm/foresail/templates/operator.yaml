@@ -13,10 +13,10 @@ spec:
       annotations: {{- toYaml .Values.podAnnotations | nindent 8 }}
     spec:
       serviceAccountName: {{ include "foresail.name" . }}
-      {{- include "foresail.pod" . | nindent 6 }}
+      {{- include "foresail.pod" (list . .Values) | nindent 6 }}
       containers:
         - name: operator
-          command: [foresail, operator, "--listen=[::]:8080,0.0.0.0:8080"]
+          command: [foresail, operator, "--listen=[::]:8080,0.0.0.0:8080", --memory={{ include "foresail.memory" . }}]
           {{- include "foresail.container" . | nindent 10 }}
           ports:
             - {name: metrics, containerPort: 8080}

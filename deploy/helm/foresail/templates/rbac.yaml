@@ -11,7 +11,13 @@ metadata: {{- include "foresail.metadata" . | nindent 2 }}
 rules:
   # patch is for the finalizer on a policy that has scaled its target to zero.
   - {apiGroups: [foresail.dev], resources: [scalingpolicies], verbs: [get, list, watch, patch]}
-  - {apiGroups: [foresail.dev], resources: [scalingpolicies/status], verbs: [patch]}
+  - {apiGroups: [foresail.dev], resources: [scalingpolicies/status, memorypolicies/status], verbs: [patch]}
+  - {apiGroups: [foresail.dev], resources: [memorypolicies], verbs: [list, watch]}
+  {{- if .Values.memory.enabled }}
+  # What a MemoryPolicy must respect.
+  - {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
+  - {apiGroups: [autoscaling.k8s.io], resources: [verticalpodautoscalers], verbs: [list]}
+  {{- end }}
   # Start-up times, CPU requests, and nodes that are unreachable.
   - {apiGroups: [""], resources: [pods, nodes], verbs: [list, watch]}
   - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
@@ -56,6 +62,6 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-{{ $role }}: "true"
     {{- include "foresail.labels" $ | nindent 4 }}
 rules:
-  - {apiGroups: [foresail.dev], resources: [scalingpolicies], verbs: [{{ $verbs }}]}
+  - {apiGroups: [foresail.dev], resources: [scalingpolicies, memorypolicies], verbs: [{{ $verbs }}]}
 {{- end }}
 {{- end }}

@@ -24,7 +24,7 @@ spec:
         spec:
           serviceAccountName: {{ $name }}
           restartPolicy: Never
-          {{- include "foresail.pod" . | nindent 10 }}
+          {{- include "foresail.pod" (list . .Values) | nindent 10 }}
           containers:
             - name: training
               command: [foresail, train, policies]

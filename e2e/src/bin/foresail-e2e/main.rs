@@ -1,6 +1,7 @@
 //! The programs that the cluster tests run in pods.
 
 mod external_metrics;
+mod hog;
 mod load;
 mod service;
 
@@ -9,6 +10,7 @@ use clap::Parser;
 #[derive(Parser)]
 enum Program {
     Service(service::Service),
+    Hog(hog::Hog),
     Load(load::Load),
     ExternalMetrics(external_metrics::Scripts),
 }
@@ -17,6 +19,7 @@ enum Program {
 async fn main() -> anyhow::Result<()> {
     match Program::parse() {
         Program::Service(service) => service.run().await,
+        Program::Hog(hog) => hog.run().await,
         Program::Load(load) => load.run().await,
         Program::ExternalMetrics(scripts) => scripts.run().await,
     }

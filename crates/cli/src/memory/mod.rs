@@ -1,0 +1,66 @@
+//! The commands about memory, and the runs that they read.
+
+pub mod backtest;
+pub mod train;
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use foresail_sources::file::{self, Runs};
+use foresail_sources::prometheus::{Matchers, Prometheus};
+use jiff::Timestamp;
+
+use crate::input::{QUERY_TIMEOUT, decimal_mark, moment, range};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Input")]
+pub struct Source {
+    /// A CSV file of run,workload,seconds,memory_bytes,limit_bytes rows, gzipped or not [default: a recorded sample]
+    #[arg(conflicts_with = "selector")]
+    file: Option<PathBuf>,
+    /// The decimal mark of numbers such as 1,234, where the file does not show it
+    #[arg(long, value_name = "MARK", requires = "file", value_parser = decimal_mark())]
+    decimal: Option<char>,
+    /// Read from Prometheus the containers with these labels, such as namespace="jobs"
+    #[arg(long, value_name = "MATCHERS", requires = "prometheus", value_parser = Matchers::new)]
+    selector: Option<Matchers>,
+    /// The address of Prometheus
+    #[arg(long, value_name = "URL", env = "PROMETHEUS_URL", hide_env_values = true)]
+    prometheus: Option<String>,
+    /// The start of the range: a time, or how long ago [default: 14d before the end]
+    #[arg(long, value_name = "TIME", requires = "selector", value_parser = moment)]
+    start: Option<Timestamp>,
+    /// The end of the range: a time, or how long ago [default: now]
+    #[arg(long, value_name = "TIME", requires = "selector", value_parser = moment)]
+    end: Option<Timestamp>,
+}
+
+impl Source {
+    /// What to call the runs, and the runs. There is at least one.
+    fn read(&self) -> anyhow::Result<(String, Runs)> {
+        let (name, runs) = match (&self.file, self.selector.as_ref().zip(self.prometheus.as_ref())) {
+            (Some(path), _) => (path.display().to_string(), file::read_runs(path, self.decimal)?),
+            (None, Some((matchers, address))) => ("Prometheus".to_owned(), self.fetch(matchers, address)?),
+            (None, None) => (
+                "a recorded sample of HPC programs".to_owned(),
+                file::parse_runs("the sample", include_str!("recorded-runs.csv"))?,
+            ),
+        };
+        runs.warnings.iter().for_each(|warning| eprintln!("warning: {name}: {warning}"));
+        Ok((name, runs))
+    }
+
+    fn fetch(&self, matchers: &Matchers, address: &str) -> anyhow::Result<Runs> {
+        let range = range(self.start, self.end.unwrap_or_else(Timestamp::now))?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let (runs, unlimited) =
+            runtime.block_on(Prometheus::new(address)?.runs(matchers, range, QUERY_TIMEOUT))?;
+        ensure!(
+            !runs.is_empty(),
+            "{unlimited} container(s) match --selector in cAdvisor's series, and none has a memory limit"
+        );
+        let warnings = (unlimited > 0)
+            .then(|| format!("{unlimited} container(s) have no memory limit, and are left out"));
+        Ok(Runs { warnings: warnings.into_iter().collect(), ..runs.into() })
+    }
+}
