@@ -87,7 +87,11 @@ pub(super) fn parse(text: &str, decimal: Option<char>) -> Result<Runs, Problem> 
     let (separator, preamble, header) = header(text)?;
     let (places, mut columns) = (places(&header), <[Column; NAMES.len() - NUMERIC]>::default());
     let (mut runs, mut owners, mut known) = (Vec::<Run>::new(), Vec::<usize>::new(), HashMap::new());
-    for (line, row) in layout::rows(text, separator).skip(preamble).filter(|(_, row)| *row != header) {
+    let mut spellings = HashMap::new();
+    let mut rows = layout::rows(text, separator).skip(preamble).filter(|(_, row)| *row != header).peekable();
+    // A row of units.
+    rows.next_if(|(_, row)| !row.as_slice().contains(char::is_numeric));
+    for (line, row) in rows {
         layout::check_row(line, &row, header.len(), owners.len())?;
         let [name, workload] = [0, 1].map(|index| cell(&row, places[index].unwrap_or_default()));
         if name.is_empty() || workload.is_empty() {
@@ -96,9 +100,12 @@ pub(super) fn parse(text: &str, decimal: Option<char>) -> Result<Runs, Problem> 
         let same =
             owners.last().copied().filter(|&last| runs[last].name == name && runs[last].workload == workload);
         owners.push(same.unwrap_or_else(|| {
-            *known.entry((name.to_owned(), workload.to_owned())).or_insert_with_key(|(name, workload)| {
+            *known.entry((name.to_lowercase(), workload.to_lowercase())).or_insert_with(|| {
+                // A workload keeps its first spelling.
+                let workload =
+                    spellings.entry(workload.to_lowercase()).or_insert_with(|| workload.to_owned());
                 runs.push(Run {
-                    name: name.clone(),
+                    name: name.to_owned(),
                     workload: workload.clone(),
                     limit: 0.0,
                     cpu_limit: None,
@@ -197,7 +204,7 @@ mod tests {
     fn a_spreadsheets_file_gives_the_clean_files_runs() {
         let clean =
             parse(&format!("{HEADER}a,w,0,1000,9000\na,w,0.5,2000,9000\nb,w,0,5,70\n"), None).unwrap();
-        let saved = "Memory of the jobs\n\nWorkload;Run;Limit (bytes);Memory Bytes;SECONDS\nw;a;9 000;2 000;0,5\n;;;;\nw;b;70;5;0\nw;a;;1 000;0\nw;a;;;1\n";
+        let saved = "Memory of the jobs\n\nWorkload;Run;Limit (bytes);Memory Bytes;SECONDS\n;;B;B;s\nw;a;9 000;2 000;0,5\n;;;;\nw;b;70;5;0\nW;A;;1 000;0\nw;a;;;1\n";
         let saved = parse(saved, None).unwrap();
         assert_eq!(saved.runs, clean.runs);
         assert_eq!(
