@@ -44,6 +44,31 @@ fn with_room(name: &str, room: u64, story: impl FnOnce(&Namespace)) {
     namespace.await_running("neighbour");
 }
 
+/// Past a limit of 100 MiB, at 20 MiB a second.
+const OUTGROWS: &str = "40:0 40:3 170:6.5 170:1";
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_job_that_outgrows_its_limit_finishes_twenty_times_in_twenty() {
+    with_room("grow", 1500, |namespace| {
+        namespace.memory_policy("mode: Apply");
+        namespace.pod("alone", false, &hog("app", 100, OUTGROWS));
+        namespace.job("grows", "completions: 20, parallelism: 4,", &hog("app", 100, OUTGROWS));
+        assert_eq!(namespace.await_end("alone"), "OOMKilled");
+        assert_eq!(namespace.await_job("grows"), 20);
+        let learned = eventually(
+            SOON,
+            || namespace.memory_status()["workloads"][0].clone(),
+            |workload| workload["runs"].as_u64() >= Some(18),
+        );
+        assert!(
+            learned["name"] == "Job/grows/app at 100Mi"
+                && (170..185).contains(&(learned["peakBytes"].as_u64().unwrap() >> 20)),
+            "{learned}"
+        );
+    });
+}
+
 #[test]
 #[ignore = "needs a cluster"]
 fn a_leaking_pod_dies_alone() {
@@ -95,7 +120,7 @@ fn lammps_grows_past_its_limit_and_gives_back_enough_for_a_pending_pod() {
         assert_eq!((namespace.await_end("alone"), namespace.await_job("grows")), ("OOMKilled".into(), 1));
 
         namespace.memory_policy("mode: Apply, reclaim: Live");
-        namespace.job("roomy", "", &crystal(1500, 12));
+        namespace.job("roomy", "", &crystal(1500, 25));
         eventually(SOON, || namespace.get("job/roomy")["status"]["ready"].take(), |ready| ready == 1);
         namespace.pod("pending", false, &hog("app", 300, "280:0 280:900"));
         namespace.await_running("pending");

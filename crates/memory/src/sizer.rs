@@ -129,7 +129,7 @@ impl Sizer {
 
         let (peak, lean) = (course.recent_peak, course.peak_rate * LEAN.1 * settings.reaction());
         let room = match reclaim {
-            Reclaim::Never => course.heading.max(peak) + AMPLE * peak,
+            Reclaim::Never => in_strides(course.heading.max(peak) + AMPLE * peak, own),
             Reclaim::Peak | Reclaim::Live => (1.0 + LEAN.0) * peak + lean,
         };
         let room = room.max(published.filter(|&limit| limit > own).unwrap_or(0.0));
@@ -141,6 +141,11 @@ impl Sizer {
         let (limit, reason) = wishes.into_iter().flatten().fold(kept, |a, b| if b.0 > a.0 { b } else { a });
         Advice { limit, likely: estimate.likely.min(own).max(limit), reason }
     }
+}
+
+/// On a busy node each resize waits seconds for the last, so a few long strides are safer than many short ones.
+fn in_strides(wanted: f64, own: f64) -> f64 {
+    if wanted <= own { wanted } else { own * (1.0 + AMPLE * ((wanted / own - 1.0) / AMPLE).ceil()) }
 }
 
 impl Advice {

@@ -6,30 +6,6 @@ use foresail_e2e::memory::{hog, mebibytes, sized};
 use foresail_e2e::{Namespace, SOON, eventually, run};
 use serde_json::Value;
 
-/// Past a limit of 100 MiB, at 20 MiB a second.
-const OUTGROWS: &str = "40:0 40:3 170:6.5 170:1";
-
-#[test]
-#[ignore = "needs a cluster"]
-fn a_job_that_outgrows_its_limit_finishes_twenty_times_in_twenty() {
-    let namespace = Namespace::new("grow");
-    namespace.memory_policy("mode: Apply");
-    namespace.pod("alone", false, &hog("app", 100, OUTGROWS));
-    namespace.job("grows", "completions: 20, parallelism: 2,", &hog("app", 100, OUTGROWS));
-    assert_eq!(namespace.await_end("alone"), "OOMKilled");
-    assert_eq!(namespace.await_job("grows"), 20);
-    let learned = eventually(
-        SOON,
-        || namespace.memory_status()["workloads"][0].clone(),
-        |workload| workload["runs"].as_u64() >= Some(18),
-    );
-    assert!(
-        learned["name"] == "Job/grows/app at 100Mi"
-            && (170..185).contains(&(learned["peakBytes"].as_u64().unwrap() >> 20)),
-        "{learned}"
-    );
-}
-
 #[test]
 #[ignore = "needs a cluster"]
 fn a_sidecar_of_a_guaranteed_pod_grows_and_what_would_restart_is_left_alone() {

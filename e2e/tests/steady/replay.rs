@@ -43,7 +43,7 @@ fn the_operator_decides_as_the_replay_does_on_the_same_samples() {
     let decided = || {
         std::thread::sleep(std::time::Duration::from_secs(15));
         let log = json_lines(&kubectl(&format!(
-            "--namespace {OPERATOR_NAMESPACE} logs --selector app.kubernetes.io/name=foresail --tail -1"
+            "--namespace {OPERATOR_NAMESPACE} logs --selector app.kubernetes.io/component=operator --tail -1"
         )));
         let ours = log
             .iter()

@@ -1,10 +1,11 @@
 //! Uses memory to a script.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::Context;
 
 const MIB: usize = 1 << 20;
+const TICK: Duration = Duration::from_millis(50);
 
 #[derive(clap::Args)]
 pub struct Hog {
@@ -17,13 +18,13 @@ impl Hog {
         let mut held: Vec<Vec<u8>> = Vec::new();
         for phase in &self.phases {
             let (target, seconds) = phase.split_once(':').context("a phase is MIB:SECONDS")?;
-            let (from, target, seconds, began) =
-                (held.len() as f64, target.parse::<f64>()?, seconds.parse::<f64>()?, Instant::now());
-            let mut done = 0.0;
-            while done < 1.0 {
-                done = (began.elapsed().as_secs_f64() / seconds).min(1.0);
-                held.resize_with((from + done * (target - from)) as usize, || vec![1; MIB]);
-                tokio::time::sleep(Duration::from_millis(if from == target { 500 } else { 20 })).await;
+            let (from, target) = (held.len() as f64, target.parse::<f64>()?);
+            // Counted in ticks, so that a wait for the CPU slows it down, as it would a real program.
+            let ticks = (seconds.parse::<f64>()? / TICK.as_secs_f64()).max(1.0) as u32;
+            for tick in 1..=ticks {
+                let size = from + (target - from) * f64::from(tick) / f64::from(ticks);
+                held.resize_with(size as usize, || vec![1; MIB]);
+                tokio::time::sleep(TICK).await;
             }
         }
         Ok(())
