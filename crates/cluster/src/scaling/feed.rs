@@ -1,14 +1,10 @@
 //! One signal of a live policy: its origin, and all that it has learned.
 
-use foresail_api::cpu::PodMetrics;
-use foresail_api::pods::PodView;
 use foresail_api::scaling_policy::{InvalidPolicy, Plan, SignalPlan};
 use foresail_forecast::Model;
 use foresail_replicas::signal::{Signal, Stance};
 use foresail_replicas::{Advice, Blind, Method, Reason, Serving, Settings, Supply, Trust};
-use foresail_series::Step;
 use foresail_series::duration::MINUTE;
-use jiff::Timestamp;
 
 use super::history::{History, Moment};
 use super::origin::{Access, Measured, Origin};
@@ -20,7 +16,7 @@ pub struct Feed {
     name: String,
     /// The same for signals that measure the same thing. It names their entries in the store.
     pub key: String,
-    origin: Origin,
+    pub origin: Origin,
     method: Method,
     model: Model,
     pub signal: Signal,
@@ -80,16 +76,6 @@ impl Feed {
     /// Whether it has weights to fit, and the rows to check them against.
     pub fn is_trainable(&self) -> bool {
         self.model.is_fitted() && self.signal.learned().is_some() && self.history.awaited().is_none()
-    }
-
-    pub async fn measure(
-        &self,
-        at: Timestamp,
-        pods: &[PodView],
-        usage: &Result<Vec<PodMetrics>, String>,
-        step: Step,
-    ) -> Measured {
-        self.origin.measure(at, pods, usage, step, self.signal.learned().is_some()).await
     }
 
     pub fn advise(

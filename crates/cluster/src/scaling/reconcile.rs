@@ -218,10 +218,13 @@ impl Reconciler {
             }
             (_, false) => Ok(Vec::new()),
         };
-        let measure = |feed| Feed::measure(feed, at, &pods, &usage, self.step);
+        let measures = self
+            .feeds
+            .iter()
+            .map(|feed| feed.origin.measure(at, &pods, &usage, self.step, feed.signal.learned().is_some()));
         let response =
             OptionFuture::from(self.response_time.as_ref().map(|probe| probe.sample(at, self.step)));
-        let (measured, response) = join(join_all(self.feeds.iter().map(measure)), response).await;
+        let (measured, response) = join(join_all(measures), response).await;
         let slowness =
             response.as_ref().and_then(|sample| sample.as_ref().ok()).zip(plan.response_time.as_ref());
         let serving = (applies && !settings.paused).then(|| Serving {

@@ -59,11 +59,9 @@ impl ContainerTrack {
         (holding.max, holding.protected) =
             (rules.max(limit), rules.protection(pod, container).map(|kind| kind.cause()));
         entry.would_free = [Reclaim::Peak, Reclaim::Live].map(|reclaim| {
-            let wanted = sizer
-                .filter(|_| holding.protected.is_none())
-                .map(|sizer| sizer.advise(experience, settings, reclaim).limit);
-            wanted.map_or(0.0, |wanted| {
-                original.request - wanted.max(self.sizer.as_ref().map_or(0.0, |sizer| sizer.latest().usage()))
+            sizer.filter(|_| holding.protected.is_none()).map_or(0.0, |sizer| {
+                original.request
+                    - sizer.advise(experience, settings, reclaim).limit.max(sizer.latest().usage())
             }) as u64
         });
         let blind = restored(Reason::NoData);
@@ -95,8 +93,7 @@ impl ContainerTrack {
         let running = container.running.as_ref();
         if let Some(trail) = entry.running.take_if(|trail| running.is_none_or(|(id, _)| *id != trail.id)) {
             // Without a sizer, its end was not seen.
-            entry.ended = Some(Trail { whole: trail.whole && self.sizer.take().is_some(), ..trail });
-            self.sizer = None;
+            entry.ended = Some(Trail { whole: self.sizer.take().is_some() && trail.whole, ..trail });
         }
         let Some(((id, started), sample)) =
             running.and_then(|running| Some((running, meter.container(pod, &running.0)?)))
