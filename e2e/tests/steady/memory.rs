@@ -38,7 +38,7 @@ fn a_sidecar_of_a_guaranteed_pod_grows_and_what_would_restart_is_left_alone() {
 fn a_kill_before_any_sample_is_learned_from_and_a_low_maximum_is_named() {
     let namespace = Namespace::new("killed");
     namespace.memory_policy("mode: Apply");
-    for (name, script) in [("fits", "1:5 85:0 85:1"), ("never", "300:0")] {
+    for (name, script) in [("fits", "1:10 85:0 85:1"), ("never", "300:0")] {
         namespace.pod_with(
             name,
             true,
@@ -46,10 +46,11 @@ fn a_kill_before_any_sample_is_learned_from_and_a_low_maximum_is_named() {
         );
     }
     eventually(
-        2 * SOON,
+        4 * SOON,
         || namespace.get("pod/fits")["status"]["phase"].take(),
         |phase| phase == "Succeeded",
     );
+    assert_ne!(namespace.container_status("fits")["restartCount"], 0, "it was never killed");
     namespace.await_problem("AtMaximum", "the maximum is 100Mi");
 }
 

@@ -2,8 +2,8 @@
 
 use foresail_api::memory_pod::{Entry, MemoryContainer, MemoryPod, Trail};
 use foresail_api::memory_policy::Rules;
-use foresail_memory::guard::Holding;
-use foresail_memory::{Advice, Outcome, Reason, Reclaim, Settings, Sizer};
+use foresail_memory::guard::{Holding, Size};
+use foresail_memory::{Advice, MIB, Outcome, Reason, Reclaim, Settings, Sizer};
 
 use super::Meter;
 
@@ -13,6 +13,8 @@ const STALE_AFTER: f64 = 3.0;
 #[derive(Default)]
 pub struct ContainerTrack {
     sizer: Option<Sizer>,
+    /// The whole limit that it gets once it runs again.
+    promised: Option<f64>,
 }
 
 /// What a container is judged by in one pass.
@@ -80,6 +82,18 @@ impl ContainerTrack {
         }
         let reason = Reason::Observing { wanted: advice.limit.min(holding.max.max(limit)) };
         Holding { advice: Some(restored(reason)), unsettled: true, ..holding }
+    }
+
+    /// Kubelet 1.34 does not raise the pod's own cgroup for a container that is down, so the next run is killed at
+    /// the old limit. Any growth while it runs mends that, so the last MiB is kept for then.
+    pub fn staged(&mut self, container: &MemoryContainer, original: Size, size: Size) -> Size {
+        let killed = container.ended.as_ref().is_some_and(|end| end.out_of_memory);
+        if container.running.is_none() && killed && size.limit > original.limit + MIB {
+            let whole = *self.promised.insert(self.promised.unwrap_or(0.0).max(size.limit));
+            return original.at(whole - MIB);
+        }
+        self.promised.take_if(|whole| container.asked.limit >= *whole);
+        self.promised.filter(|&whole| whole > size.limit).map_or(size, |whole| original.at(whole))
     }
 
     /// Keeps the trails in step with the container's runs. Returns whether there was a reading.

@@ -102,11 +102,14 @@ impl PodTrack {
         for (&place, decision) in self.held.iter().zip(decisions) {
             let container = &self.pod.containers[place];
             let entry = self.record.containers.get_mut(&container.name)?;
+            let track = self.containers.get_mut(&container.name)?;
+            let size = track.staged(container, entry.original(), decision.size);
+            let decision = Decision { size, reason: decision.reason.clone() };
             let Decision { size, reason } = self
                 .refusal
                 .as_ref()
-                .and_then(|refusal| refusal.temper(container, entry, decision, now))
-                .unwrap_or(decision.clone());
+                .and_then(|refusal| refusal.temper(container, entry, &decision, now))
+                .unwrap_or(decision);
             (entry.reason, entry.message) = (reason.name().to_owned(), reason.to_string());
             sizes.extend((size != container.asked).then(|| (container.name.clone(), size)));
         }

@@ -291,6 +291,19 @@ fn a_kill_is_learned_from_the_limit_with_no_sample_and_an_eviction_is_not() {
     assert_eq!(killed_at(&world), None);
 }
 
+#[test]
+fn a_container_that_was_raised_while_it_was_down_is_resized_again_once_it_runs() {
+    let mut world = World::new("Never");
+    let running = world.pod["status"]["containerStatuses"][0]["state"].clone();
+    world.reading = Some((990.0, 0.0));
+    let grown = world.run(5);
+    world.end("OOMKilled", 137);
+    assert_eq!(world.run(20), grown - 1.0);
+    (world.pod["status"]["containerStatuses"][0]["state"], world.reading) = (running, Some((10.0, 0.0)));
+    world.run(1);
+    assert_eq!(world.resizes[..3], [grown, grown - 1.0, grown]);
+}
+
 /// When this fails, a format has changed: give it a new version, and migrate these.
 #[test]
 fn the_stored_forms_of_version_1_still_open_and_later_ones_are_left_alone() {
