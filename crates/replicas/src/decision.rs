@@ -82,6 +82,15 @@ pub struct Fleet {
     pub asleep: bool,
 }
 
+/// What a cluster of fixed size has for a workload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Room {
+    /// The replicas that fit, once workloads of higher priority have theirs.
+    pub granted: u32,
+    /// Those that have a node now.
+    pub placed: u32,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
     pub replicas: u32,

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use crate::baselines::hpa;
 use crate::settings::seconds;
-use crate::{Advice, Decision, Fleet, Reason, Settings, Trust};
+use crate::{Advice, Decision, Fleet, Reason, Room, Settings, Trust};
 
 /// A shorter overload is over before a new replica could help with it.
 const LASTING_OVERLOAD: Duration = Duration::from_secs(30);
@@ -84,6 +84,27 @@ impl Guard {
         match stop {
             Some(reason) => Decision { replicas: fleet.requested, need, reasons: vec![reason] },
             None => Decision { replicas: draft.replicas, need, reasons: draft.reasons },
+        }
+    }
+
+    /// Lowers this step's `decision` towards the room that there is. A replica with no node serves nothing, so demand
+    /// protects only those that have one. The other rules hold as they are.
+    pub fn fit(
+        &mut self,
+        decision: &mut Decision,
+        now: Timestamp,
+        fleet: Fleet,
+        room: Room,
+        settings: &Settings,
+    ) {
+        let needed = self.needed.peak().map_or(0, |(_, need)| need).min(room.placed);
+        // A workload at zero has no pod to plan the next one by.
+        let mut draft = Draft { replicas: room.granted.max(needed).max(1), reasons: Vec::new() };
+        self.limit_rate(&mut draft, now.as_second(), fleet, settings);
+        apply_bounds(&mut draft, now, settings);
+        if draft.replicas < decision.replicas && !settings.paused {
+            decision.reasons.push(Reason::NoRoom { wanted: decision.replicas, granted: room.granted });
+            decision.replicas = draft.replicas;
         }
     }
 

@@ -9,14 +9,14 @@ mod decision;
 mod guard;
 mod methods;
 mod pipeline;
-mod queue;
+pub mod queue;
 mod reason;
 pub mod replay;
 mod schedule;
 mod settings;
 pub mod signal;
 
-pub use decision::{Advice, Decision, Fleet, Reading, Trust};
+pub use decision::{Advice, Decision, Fleet, Reading, Room, Trust};
 pub use guard::Guard;
 pub use methods::{Action, Method, Serving, Supply};
 pub use reason::{Blind, Reason};

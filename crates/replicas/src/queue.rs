@@ -4,7 +4,7 @@
 const LONGEST: f64 = 10.0;
 
 /// The mean response time in service times, with `load` in replicas' worth.
-pub(crate) fn response(load: f64, replicas: u32) -> f64 {
+pub fn response(load: f64, replicas: u32) -> f64 {
     let spare = f64::from(replicas) - load;
     if load <= 0.0 {
         return 1.0;

@@ -31,6 +31,7 @@ pub enum Reason {
     Scheduled { name: String, min: u32 },
     AtMinimum { wanted: u32, min: u32 },
     AtMaximum { wanted: u32, max: u32 },
+    NoRoom { wanted: u32, granted: u32 },
     Paused,
     ZeroedByOther,
 }
@@ -82,6 +83,7 @@ impl Reason {
             Self::Scheduled { .. } => "Scheduled",
             Self::AtMinimum { .. } => "AtMinimum",
             Self::AtMaximum { .. } => "AtMaximum",
+            Self::NoRoom { .. } => "NoRoom",
             Self::Paused => "Paused",
             Self::ZeroedByOther => "ZeroedByOther",
         }
@@ -161,6 +163,9 @@ impl fmt::Display for Reason {
             }
             Self::RateLimited { wanted } => {
                 write!(f, "moving towards {wanted} as fast as the rate limit allows")
+            }
+            Self::NoRoom { wanted, granted } => {
+                write!(f, "{wanted} are wanted, and the cluster has room for {granted} at this priority")
             }
             Self::Scheduled { name, min } => write!(f, "the schedule {name:?} asks for at least {min}"),
             Self::AtMinimum { wanted, min } => write!(f, "{wanted} would do, but the minimum is {min}"),

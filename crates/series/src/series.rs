@@ -38,6 +38,12 @@ impl Series {
         1 + self.inputs.len()
     }
 
+    /// The demand and each further column, as series of their own.
+    pub fn columns(self) -> impl Iterator<Item = Self> {
+        let Self { start, step, values, inputs } = self;
+        [values].into_iter().chain(inputs).map(move |values| Self { start, step, values, inputs: Vec::new() })
+    }
+
     /// The further columns at a slot, with NaN for a gap.
     pub fn inputs(&self, slot: usize) -> impl Iterator<Item = f64> {
         self.inputs.iter().map(move |column| column[slot])

@@ -4,8 +4,8 @@ mod lookout;
 mod screen;
 mod surprises;
 
-use foresail_forecast::Model;
 use foresail_forecast::fitted::Trainee;
+use foresail_forecast::{Forecaster, Model};
 use foresail_series::{Slot, Step};
 use serde::{Deserialize, Serialize};
 
@@ -87,6 +87,10 @@ impl Signal {
 
     pub fn trainee_mut(&mut self) -> Option<&mut Trainee> {
         self.lookout.forecaster.trainee_mut()
+    }
+
+    pub fn forecaster(&mut self) -> &mut dyn Forecaster {
+        &mut *self.lookout.forecaster
     }
 
     pub fn lookout(&self) -> &Lookout {

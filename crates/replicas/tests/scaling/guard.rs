@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use foresail_replicas::{
-    Advice, Blind, Decision, Fleet, Guard, RateLimit, Reason, Schedule, Settings, Trust,
+    Advice, Blind, Decision, Fleet, Guard, RateLimit, Reason, Room, Schedule, Settings, Trust,
 };
 use foresail_series::Step;
 use foresail_series::duration::{HOUR, MINUTE};
@@ -49,6 +49,23 @@ fn replicas_stay_for_a_minute_after_they_were_needed_or_found() {
     let mut guarded = Guarded::at(20);
     assert_eq!(guarded.counts(9, 2), [20, 20, 20, 20, 9, 9]);
     assert_eq!(guarded.counts(1, 2), [9, 9, 9, 2]);
+}
+
+#[test]
+fn a_lack_of_room_removes_no_running_replica_that_demand_needs() {
+    let fitted = |need, room: Room| {
+        let mut guarded = Guarded::at(8);
+        guarded.counts::<8>(need, 8);
+        let (now, fleet) = (guarded.now, guarded.fleet);
+        let mut decision = guarded.decide(&[advice(need, 12)]);
+        guarded.guard.fit(&mut decision, now, fleet, room, &guarded.settings);
+        (decision.replicas, decision.reasons.pop().unwrap().name())
+    };
+    assert_eq!(fitted(8, Room { granted: 12, placed: 8 }), (12, "NoForecast"));
+    assert_eq!(fitted(8, Room { granted: 9, placed: 8 }), (9, "NoRoom"));
+    assert_eq!(fitted(6, Room { granted: 3, placed: 8 }), (6, "NoRoom"));
+    assert_eq!(fitted(6, Room { granted: 3, placed: 3 }), (3, "NoRoom"));
+    assert_eq!(fitted(6, Room { granted: 0, placed: 0 }), (1, "NoRoom"));
 }
 
 #[test]
