@@ -1,11 +1,13 @@
 FROM rust:1.95-bookworm AS build
 # The cluster tests build their own service from this file too.
 ARG PACKAGE=foresail
+# For HiGHS, which solves the exact parts of placement.
+RUN apt-get update && apt-get install --yes --no-install-recommends cmake libclang-dev
 WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/source/target \
-    cargo build --release --locked --package "$PACKAGE" && \
+    cargo build --release --locked --package "$PACKAGE" --package foresail --features foresail/highs && \
     install -D "target/release/$PACKAGE" "/out/$PACKAGE"
 
 FROM gcr.io/distroless/cc-debian12:nonroot

@@ -2,6 +2,7 @@
 //! `cargo xtask e2e` sets the cluster up and runs them.
 
 pub mod memory;
+pub mod placement;
 
 use std::fmt::Debug;
 use std::io::Write;
@@ -12,6 +13,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 pub const OPERATOR_NAMESPACE: &str = "foresail-e2e";
+pub const CHART: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/helm/foresail");
 const IMAGE: &str = "foresail-e2e:dev";
 /// For anything that should take a few seconds, on a machine that is busy with the other tests.
 pub const SOON: u64 = 90;
@@ -22,7 +24,7 @@ pub fn run(program: &str, args: &[&str], input: &str) -> Result<String, String> 
     let spawned =
         command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.unwrap_or_else(|error| panic!("cannot run {program}: {error}"));
-    child.stdin.take().expect("it is piped").write_all(input.as_bytes()).expect("the input is small");
+    child.stdin.take().expect("it is piped").write_all(input.as_bytes()).expect("it reads before it writes");
     let output = child.wait_with_output().expect("it was started");
     let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
     if output.status.success() {
@@ -42,11 +44,10 @@ pub fn kubectl(words: &str) -> String {
 /// Changes one of the chart's values, and waits for the rollout.
 #[track_caller]
 pub fn set_value(setting: &str) {
-    let chart = concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy/helm/foresail");
     let args = [
         "upgrade",
         "foresail",
-        chart,
+        CHART,
         "--namespace",
         OPERATOR_NAMESPACE,
         "--reuse-values",
@@ -55,6 +56,20 @@ pub fn set_value(setting: &str) {
         setting,
     ];
     run("helm", &args, "").unwrap();
+}
+
+/// The name of the operator's pod that holds the lease.
+pub fn leader() -> String {
+    let identity = kubectl(&format!(
+        "--namespace {OPERATOR_NAMESPACE} get lease foresail --output jsonpath={{.spec.holderIdentity}}"
+    ));
+    identity.split('_').next().unwrap_or_default().to_owned()
+}
+
+/// The leader's, or why there are none.
+pub fn operator_metrics() -> String {
+    let path = format!("/api/v1/namespaces/{OPERATOR_NAMESPACE}/pods/{}:8080/proxy/metrics", leader());
+    run("kubectl", &["get", "--raw", &path], "").unwrap_or_else(|error| error)
 }
 
 pub fn json_lines(text: &str) -> Vec<Value> {
@@ -112,7 +127,7 @@ impl Namespace {
     /// A Deployment whose pods never start, for tests of the count alone.
     pub fn idle_deployment(&self, name: &str, replicas: u32) {
         let pod = format!("nodeSelector: {{nowhere: 'true'}}, containers: [{{name: app, image: '{IMAGE}'}}]");
-        self.deployment(name, replicas, "", &pod);
+        self.deployment(name, replicas, ("", ""), &pod);
     }
 
     /// A Deployment and a Service that run one of the test programs. Returns the Service's address.
@@ -125,7 +140,7 @@ impl Namespace {
         self.deployment(
             name,
             1,
-            scraped,
+            ("", scraped),
             &format!("terminationGracePeriodSeconds: 5, containers: [{{{container}}}]"),
         );
         self.kubectl(&format!("expose deployment {name} --port 8080"));
@@ -133,11 +148,12 @@ impl Namespace {
         format!("{}:8080", self.kubectl(&format!("get service {name} --output jsonpath={{.spec.clusterIP}}")))
     }
 
-    fn deployment(&self, name: &str, replicas: u32, annotations: &str, pod: &str) {
+    /// Labels and annotations are the pods', and are YAML in flow style.
+    pub fn deployment(&self, name: &str, replicas: u32, (labels, annotations): (&str, &str), pod: &str) {
         self.apply(&format!(
             "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}}},
               spec: {{replicas: {replicas}, selector: {{matchLabels: {{app: {name}}}}},
-                template: {{metadata: {{labels: {{app: {name}}}, annotations: {{{annotations}}}}}, spec: {{{pod}}}}}}}}}"
+                template: {{metadata: {{labels: {{app: {name}, {labels}}}, annotations: {{{annotations}}}}}, spec: {{{pod}}}}}}}}}"
         ));
     }
 

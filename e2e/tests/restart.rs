@@ -3,15 +3,12 @@
 use std::env;
 use std::time::Instant;
 
-use foresail_e2e::{Namespace, OPERATOR_NAMESPACE, SOON, applying, eventually, kubectl, set_value, waving};
+use foresail_e2e::{
+    Namespace, OPERATOR_NAMESPACE, SOON, applying, eventually, kubectl, leader, set_value, waving,
+};
 
 fn operator(words: &str) -> String {
     kubectl(&format!("--namespace {OPERATOR_NAMESPACE} {words}"))
-}
-
-fn leader() -> String {
-    let identity = operator("get lease foresail --output jsonpath={.spec.holderIdentity}");
-    identity.split('_').next().unwrap().to_owned()
 }
 
 #[test]

@@ -14,27 +14,55 @@ training: {schedule: '0 0 29 2 *', resources: {requests: {cpu: 10m}}}
 log: {format: json, filter: 'info,foresail_cluster=debug'}
 ";
 
-pub fn run(shell: &Shell, filters: &[String]) -> anyhow::Result<()> {
+/// The query gives node2 an RTT of 900 ms, and the tests overload a node's memory.
+const PLACEMENT: &str = r#"
+placement:
+  enabled: true
+  interval: 3s
+  horizon: 6s
+  threshold: 60%
+  rttQuery: label_replace(vector(900), "node", "node2", "", "")
+  rebalance: {enabled: true, after: 3s}
+"#;
+
+#[derive(clap::Args)]
+pub struct E2e {
+    /// Run the tests of placement, which need three nodes, in place of the others, which need one
+    #[arg(long)]
+    placement: bool,
+    /// Use a release build of foresail, for figures
+    #[arg(long)]
+    release: bool,
+    /// Run only the tests whose names contain one of these
+    filters: Vec<String>,
+}
+
+pub fn run(shell: &Shell, E2e { placement, release, filters }: E2e) -> anyhow::Result<()> {
     let prometheus =
         shell.var("PROMETHEUS_URL").context("PROMETHEUS_URL must name the cluster's Prometheus")?;
     let binaries = crate::build(shell)?;
+    let mut foresail = binaries.join("foresail");
+    if release {
+        cmd!(shell, "cargo build --quiet --locked --release").run()?;
+        foresail = binaries.with_file_name("release").join("foresail");
+    }
     // The tests add an API and a node, so they must never meet a cluster that matters.
     let context = cmd!(shell, "kubectl config current-context").read()?;
-    for program in PROGRAMS {
+    for (program, path) in PROGRAMS.into_iter().zip([&foresail, &binaries.join(PROGRAMS[1])]) {
         match context.strip_prefix("kind-") {
             Some(cluster) => {
                 cmd!(shell, "docker build --build-arg PACKAGE={program} --tag {program}:dev .").run()?;
                 cmd!(shell, "kind load docker-image --name {cluster} {program}:dev").run()?;
             }
-            None if context == "testbed" => {
-                cmd!(shell, "{TESTBED} image {program} {binaries}/{program}").run()?
-            }
+            None if context == "testbed" => cmd!(shell, "{TESTBED} image {program} {path}").run()?,
             None => bail!("the context {context:?} is neither the testbed nor a kind cluster"),
         }
     }
 
     // Debian's LAMMPS, with the plug-ins that Open MPI loads as it starts.
-    if let (Ok(lammps), "testbed") = (cmd!(shell, "which lmp").quiet().read(), context.as_str()) {
+    if let (Ok(lammps), "testbed", false) =
+        (cmd!(shell, "which lmp").quiet().read(), context.as_str(), placement)
+    {
         let plugins =
             cmd!(shell, "find /usr/lib -path */openmpi/* -name mca_*.so -printf '%p:%p '").quiet().read()?;
         let plugins = plugins.split_whitespace();
@@ -47,14 +75,15 @@ pub fn run(shell: &Shell, filters: &[String]) -> anyhow::Result<()> {
     let settings = ["--values=-", &format!("--set=prometheus.url={prometheus}"), &started];
     cmd!(shell, "kubectl apply --server-side --force-conflicts --filename {CHART}/crds").run()?;
     cmd!(shell, "helm upgrade --install foresail {CHART} --namespace {NAMESPACE} --create-namespace --wait {settings...}")
-        .stdin(VALUES)
+        .stdin([VALUES, if placement { PLACEMENT } else { "" }].concat())
         .run()?;
 
     // They spend their time waiting, so they all run at once.
-    let tests =
-        "test --locked --workspace --no-fail-fast --test steady --test restart --test small_node".split(' ');
-    let tested = cmd!(shell, "cargo {tests...} -- --ignored --test-threads 32 --show-output {filters...}")
-        .env("FORESAIL", binaries.join("foresail"))
+    let suites: &[&str] =
+        if placement { &["nodes", "steering"] } else { &["steady", "restart", "small_node"] };
+    let tests = suites.iter().flat_map(|suite| ["--test", suite]);
+    let tested = cmd!(shell, "cargo test --locked --workspace --no-fail-fast {tests...} -- --ignored --test-threads 32 --show-output {filters...}")
+        .env("FORESAIL", &foresail)
         .run();
     if tested.is_err() {
         let log = cmd!(

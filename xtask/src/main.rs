@@ -16,10 +16,7 @@ enum Task {
     #[command(subcommand)]
     Bench(bench::Bench),
     /// Install the chart in the test cluster that KUBECONFIG names, and run the cluster tests
-    E2e {
-        /// Run only the tests whose names contain one of these
-        filters: Vec<String>,
-    },
+    E2e(e2e::E2e),
     /// Rewrite the files that are made from the code
     Generate,
     /// Check that those files are current, and that the decision crates do no I/O
@@ -33,7 +30,7 @@ fn main() -> anyhow::Result<()> {
     shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
     match Task::parse() {
         Task::Bench(bench) => bench.run(shell),
-        Task::E2e { filters } => e2e::run(shell, &filters),
+        Task::E2e(e2e) => e2e::run(shell, e2e),
         Task::Generate => verify::generate(shell),
         Task::Verify => verify::run(shell),
         Task::Train => {

@@ -2,8 +2,14 @@ use anyhow::ensure;
 use xshell::{Shell, cmd};
 
 const CRDS: &str = "deploy/helm/foresail/crds/foresail.yaml";
-const DECISION_CRATES: [&str; 5] =
-    ["foresail-series", "foresail-learn", "foresail-forecast", "foresail-replicas", "foresail-memory"];
+const DECISION_CRATES: [&str; 6] = [
+    "foresail-series",
+    "foresail-learn",
+    "foresail-forecast",
+    "foresail-replicas",
+    "foresail-memory",
+    "foresail-placement",
+];
 const IO_CRATES: [&str; 3] = ["kube", "tokio", "reqwest"];
 
 fn crds(shell: &Shell) -> anyhow::Result<String> {

@@ -3,7 +3,9 @@
 pub mod cpu;
 pub mod memory_pod;
 pub mod memory_policy;
+pub mod placement;
 pub mod pods;
+mod requests;
 pub mod scaling_policy;
 pub mod selector;
 

@@ -7,7 +7,9 @@ use foresail_replicas::Blind;
 use foresail_series::duration::HOUR;
 use foresail_series::quantity;
 use foresail_series::stats::quantile;
-use k8s_openapi::api::core::v1::{Container, Node, Pod, ResourceRequirements};
+use k8s_openapi::api::core::v1::{Node, Pod, ResourceRequirements};
+
+use crate::requests::is_sidecar;
 
 /// The start-up time is taken from this many of the newest pods, at this quantile: late enough for
 /// most pods, and unmoved by the odd one that waited for a node.
@@ -75,8 +77,8 @@ impl From<Pod> for PodView {
             Some("Running") if changed > began + READINESS_DELAY => State::Lapsed,
             _ => State::Starting,
         };
-        let is_sidecar = |container: &&Container| container.restart_policy.as_deref() == Some("Always");
-        let running = spec.containers.iter().chain(spec.init_containers.iter().flatten().filter(is_sidecar));
+        let running =
+            spec.containers.iter().chain(spec.init_containers.iter().flatten().filter(|one| is_sidecar(one)));
         let runs = status
             .container_statuses
             .iter()

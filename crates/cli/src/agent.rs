@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use foresail_cluster::AgentConfig;
+use foresail_cluster::{AgentConfig, Resizing};
 use foresail_series::duration;
 
 use crate::log::Log;
@@ -19,6 +19,12 @@ pub struct Agent {
     /// The time between readings
     #[arg(long, value_name = "DURATION", default_value = "500ms", value_parser = duration::parse)]
     interval: Duration,
+    /// Leave memory alone
+    #[arg(long)]
+    no_memory: bool,
+    /// Measure the RTT to the API server, and report it on this pod, which must be the agent's own
+    #[arg(long, value_name = "POD")]
+    probe: Option<String>,
     #[command(flatten)]
     log: Log,
 }
@@ -28,7 +34,9 @@ impl Agent {
         let allowed = Duration::from_millis(50)..=Duration::from_secs(5);
         anyhow::ensure!(allowed.contains(&self.interval), "--interval must be from 50ms to 5s");
         self.log.start()?;
-        let config = AgentConfig { node: self.node, cgroups: self.cgroups, interval: self.interval };
+        let resizing =
+            (!self.no_memory).then_some(Resizing { cgroups: self.cgroups, interval: self.interval });
+        let config = AgentConfig { node: self.node, resizing, probing: self.probe };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         Ok(runtime.block_on(foresail_cluster::run_agent(config))?)
     }

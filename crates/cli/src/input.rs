@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use foresail_forecast::fitted::Weights;
-use foresail_forecast::generate;
+use foresail_forecast::{Model, generate};
 use foresail_series::duration::{self, WEEK, show};
 use foresail_series::{Series, Step};
 use foresail_sources::file::{self, DateOrder, Trace};
@@ -83,6 +83,10 @@ pub struct Source {
 
 pub fn decimal_mark() -> impl TypedValueParser<Value = char> {
     PossibleValuesParser::new(["point", "comma"]).map(|name| if name == "point" { '.' } else { ',' })
+}
+
+pub fn model_name() -> impl TypedValueParser<Value = Model> {
+    PossibleValuesParser::new(Model::ALL.map(Model::name)).try_map(|name| name.parse::<Model>())
 }
 
 pub fn range(start: Option<Timestamp>, end: Timestamp) -> anyhow::Result<(Timestamp, Timestamp)> {

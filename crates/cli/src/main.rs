@@ -1,6 +1,7 @@
 //! Arguments and wiring. Results go to standard output, and everything else to standard error.
 
 mod agent;
+mod edge;
 mod fitting;
 mod forecast;
 mod horizon;
@@ -9,8 +10,10 @@ mod log;
 mod memory;
 mod operator;
 mod output;
+mod place;
 mod replicas;
 mod scoring;
+mod steering;
 mod train;
 
 use std::process::ExitCode;
@@ -26,13 +29,17 @@ enum Command {
     Backtest(Backtest),
     /// Forecast the demand that follows a history
     Forecast(forecast::Ahead),
+    /// Plan where pending pods go, for the least latency
+    Place(place::Place),
     /// Fit a model's weights
     #[command(subcommand)]
     Train(Train),
     /// Run the Kubernetes operator
-    Operator(operator::Operator),
-    /// Run the node agent, which resizes the memory of that node's containers
+    Operator(Box<operator::Operator>),
+    /// Run the node agent, which resizes the memory of that node's containers and measures its RTT
     Agent(agent::Agent),
+    /// Delete the placement webhook and lift every gate of Foresail's, as uninstalling the chart does
+    Withdraw(steering::Withdraw),
     /// Print the custom resource definitions
     Crds,
     /// Print a shell's completion script
@@ -45,6 +52,8 @@ enum Backtest {
     Replicas(replicas::Replicas),
     /// Compare Foresail's memory limits with static ones, VPA, KRR and perfect foresight
     Memory(memory::backtest::Memory),
+    /// Compare joint scaling and placement with HPA and kube-scheduler, on a cloud node and edge nodes
+    Placement(edge::Edge),
     /// Score rolling forecasts against what happened
     Forecast(scoring::Score),
 }
@@ -65,6 +74,9 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Backtest(Backtest::Forecast(command)) => command.run(),
         Command::Backtest(Backtest::Memory(command)) => command.run(),
         Command::Train(Train::Memory(command)) => command.run(),
+        Command::Backtest(Backtest::Placement(command)) => command.run(),
+        Command::Place(command) => command.run(),
+        Command::Withdraw(command) => command.run(),
         Command::Forecast(command) => command.run(),
         Command::Train(Train::Forecaster(command)) => command.run(),
         Command::Train(Train::Policies(command)) => command.run(),

@@ -7,6 +7,7 @@ use foresail_cluster::{Access, Config, MemorySource, Site};
 use foresail_sources::prometheus::Prometheus;
 
 use crate::log::Log;
+use crate::steering::Steering;
 
 #[derive(clap::Args)]
 struct Installation {
@@ -67,6 +68,8 @@ pub struct Operator {
     identity: String,
     #[command(flatten)]
     installation: Installation,
+    #[command(flatten)]
+    steering: Steering,
 }
 
 fn source(name: &str) -> MemorySource {
@@ -85,6 +88,7 @@ impl Operator {
             identity: format!("{}_{:x}", self.identity, jiff::Timestamp::now().as_nanosecond()),
             listen: self.listen,
             memory: self.memory,
+            placement: self.steering.config()?,
         };
         let runtime = tokio::runtime::Runtime::new()?;
         let result = runtime.block_on(foresail_cluster::run(config));

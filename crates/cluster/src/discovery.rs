@@ -36,8 +36,8 @@ impl Discovery {
         .await
     }
 
-    pub async fn pod_metrics(&self) -> Result<ApiResource, String> {
-        let (group, kind) = ("metrics.k8s.io", "PodMetrics");
+    pub async fn metrics(&self, kind: &str) -> Result<ApiResource, String> {
+        let group = "metrics.k8s.io";
         self.remembered(group, kind, async {
             let absent =
                 |why: String| format!("{group} is not available (is metrics-server installed?): {why}");

@@ -104,6 +104,17 @@ impl<V: Clone + Send + Sync + 'static> Index<V> {
     }
 
     pub fn all(&self) -> Vec<V> {
-        self.0.borrow().iter().flat_map(BTreeMap::values).flat_map(BTreeMap::values).cloned().collect()
+        self.filter(|_| true)
+    }
+
+    pub fn filter(&self, wanted: impl Fn(&V) -> bool) -> Vec<V> {
+        let views = self.0.borrow();
+        views
+            .iter()
+            .flat_map(BTreeMap::values)
+            .flat_map(BTreeMap::values)
+            .filter(|view| wanted(view))
+            .cloned()
+            .collect()
     }
 }

@@ -1,21 +1,28 @@
 //! What talks to Kubernetes: the operator, the node agent, their caches, leader election and the state store.
 
+mod agent;
 mod condition;
+mod context;
 mod discovery;
 mod index;
 mod lease;
 mod memory;
 mod metrics;
 mod operator;
+mod placement;
 mod scaling;
 mod server;
 mod store;
+mod training;
 
 use std::time::Duration;
 
+pub use agent::{AgentConfig, run as run_agent};
 use foresail_api::MANAGER;
-pub use memory::{AgentConfig, MemorySource, run_agent};
+use kube::api::PatchParams;
+pub use memory::{MemorySource, Resizing};
 pub use operator::{Config, Error, Site, run};
+pub use placement::{PlacementConfig, snapshot, withdraw};
 pub use scaling::{Access, retrain};
 
 const API_TIMEOUT: Duration = Duration::from_secs(10);
@@ -25,6 +32,15 @@ async fn timely<T>(call: impl Future<Output = kube::Result<T>>) -> kube::Result<
     tokio::time::timeout(API_TIMEOUT, call)
         .await
         .unwrap_or_else(|elapsed| Err(kube::Error::Service(elapsed.into())))
+}
+
+/// Puts our name on a write.
+fn signed() -> PatchParams {
+    PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() }
+}
+
+fn seconds_now() -> f64 {
+    jiff::Timestamp::now().as_millisecond() as f64 / 1e3
 }
 
 /// An API error's own words, without the dump of the whole status that follows them.

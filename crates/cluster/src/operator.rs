@@ -9,10 +9,12 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use crate::context::Context;
 use crate::lease::Candidate;
 use crate::memory::{self, MemorySource};
 use crate::metrics::Metrics;
-use crate::scaling::{self, Access, Context};
+use crate::placement::{self, PlacementConfig, Webhook};
+use crate::scaling::{self, Access};
 use crate::store::Store;
 use crate::{cause, server};
 
@@ -26,7 +28,7 @@ pub struct Site {
 }
 
 impl Site {
-    fn namespace<'a>(&'a self, client: &'a Client) -> &'a str {
+    pub(crate) fn namespace<'a>(&'a self, client: &'a Client) -> &'a str {
         self.namespace.as_deref().unwrap_or(client.default_namespace())
     }
 
@@ -42,6 +44,7 @@ pub struct Config {
     /// The first of these that can be bound is used.
     pub listen: Vec<SocketAddr>,
     pub memory: MemorySource,
+    pub placement: Option<PlacementConfig>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -58,6 +61,12 @@ pub enum Error {
     Retraining(usize),
     #[error("cannot read the memory cgroups in {0}")]
     Cgroups(std::path::PathBuf, #[source] std::io::Error),
+    #[error("cannot make the webhook's certificate")]
+    Certificate(#[source] rcgen::Error),
+    #[error("{0}: {1}")]
+    Snapshot(String, String),
+    #[error("cannot withdraw: {0}")]
+    Withdrawal(String),
     #[error("cannot handle signals")]
     Signals(#[source] std::io::Error),
 }
@@ -91,6 +100,9 @@ pub async fn run(config: Config) -> Result<(), Error> {
     if stopping.run_until_cancelled(context.synced()).await.is_none() {
         return Ok(());
     }
+    if let Some(webhook) = Webhook::start(&context, &config).await? {
+        webhook.announce().await;
+    }
     synced.cancel();
 
     // The lease is renewed until every policy has saved its state, and only then given up.
@@ -98,7 +110,7 @@ pub async fn run(config: Config) -> Result<(), Error> {
         Candidate::new(Api::namespaced(client, &namespace), config.site.name, config.identity);
     tokio::select! {
         () = candidate.campaign(&leading) => {}
-        _ = futures::future::join(scaling::supervise(context.clone()), memory::supervise(context, config.memory)) => {}
+        _ = futures::future::join3(scaling::supervise(context.clone()), placement::supervise(context.clone()), memory::supervise(context, config.memory)) => {}
     }
     if let Err(error) = candidate.resign().await {
         tracing::warn!(

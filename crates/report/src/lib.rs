@@ -1,9 +1,11 @@
 //! Results for people: terminal tables, and HTML pages that need no network and run no script.
 
 mod chart;
+pub mod edge;
 pub mod forecast;
 pub mod memory;
 mod page;
+pub mod placement;
 pub mod replicas;
 pub mod scored;
 mod table;

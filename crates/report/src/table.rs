@@ -18,7 +18,11 @@ impl Table {
     ) -> Self {
         Self {
             header: header.map(str::to_owned).into(),
-            rows: rows.into_iter().map(Vec::from).collect(),
+            // Names come from files, and a terminal would obey a control character.
+            rows: rows
+                .into_iter()
+                .map(|row| row.map(|cell| cell.replace(char::is_control, " ")).into())
+                .collect(),
             first_figure,
         }
     }

@@ -21,8 +21,26 @@ memory:
   # Whether MemoryPolicy works. Turning it off removes every right to resize or annotate pods.
   enabled: true
 
+placement:
+  # Whether pods labelled foresail.dev/place: "true" are steered to near nodes, and jointPlacement works.
+  enabled: false
+  # The forecaster of each node's RTT, CPU and memory, how often they are measured, and how far it looks ahead.
+  model: auto
+  interval: 1m
+  horizon: 5m
+  # The share of its CPU or memory above which a node is overloaded.
+  threshold: 85%
+  # PromQL that gives a series for each node, with the label node: its RTT in milliseconds, and its network traffic.
+  rttQuery: ""
+  networkQuery: ""
+  # Evicts labelled pods from a node that has been forecast to be overloaded for so long.
+  rebalance:
+    enabled: false
+    after: 5m
+    movesPerHour: 6
+
 # A DaemonSet that reads each node's cgroups twice a second. Without it, the operator resizes memory on data from
-# Prometheus, which is too slow to save a job that grows quickly.
+# Prometheus, which is too slow to save a job that grows quickly. For placement, it measures the node's RTT.
 agent:
   enabled: false
   interval: 500ms

@@ -62,9 +62,12 @@ fn a_policy_shows_in_the_columns_and_in_the_metrics_until_it_is_deleted() {
 #[ignore = "needs a cluster"]
 fn the_examples_are_valid() {
     let namespace = Namespace::new("examples");
+    // Their images are not here.
+    namespace.kubectl("create quota none --hard pods=0");
     namespace.kubectl(&format!("apply --filename {}/../examples", env!("CARGO_MANIFEST_DIR")));
     for name in ["web", "shop", "worker", "api"] {
         namespace.await_reason(name, "TargetNotFound", name);
     }
+    namespace.await_reason("gateway", "PlacementOff", "placement.enabled");
     namespace.kubectl("wait --for condition=Ready memorypolicy/jobs");
 }

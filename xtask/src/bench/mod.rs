@@ -1,6 +1,7 @@
 //! The tables of `docs/benchmarks.md`, from the release binary as users run it.
 
 mod methods;
+mod placement;
 mod replay;
 
 use std::path::{Path, PathBuf};
@@ -24,6 +25,13 @@ pub enum Bench {
     },
     /// Every policy on the built-in samples, and on each series
     Policies { files: Vec<PathBuf> },
+    /// `place` beside its baselines, on each snapshot
+    Place {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Joint scaling and placement beside its peers, on the sample and on each file of RTTs
+    Edge { files: Vec<PathBuf> },
     /// The month of drift, with and without retraining
     Drift,
     /// The time to train and to run five networks on one thread, as a line of JSON
@@ -43,6 +51,8 @@ impl Bench {
             Self::Replay { files } => replay::run(&foresail()?, &files),
             Self::Models { file, flags } => methods::models(&foresail()?, &file, &flags),
             Self::Policies { files } => methods::policies(&foresail()?, &files),
+            Self::Place { files } => placement::place(&foresail()?, &files),
+            Self::Edge { files } => placement::edge(&foresail()?, &files),
             Self::Drift => methods::drift(&foresail()?),
             Self::Nets => example("nets"),
             Self::Ppo => example("ppo"),
@@ -58,12 +68,16 @@ impl<'a> Foresail<'a> {
         Ok(Self(shell, crate::binaries()?.with_file_name("release").join("foresail")))
     }
 
-    /// `words` are split at spaces.
     fn backtest(&self, words: &str, file: Option<&Path>) -> anyhow::Result<Value> {
+        self.json(&format!("backtest {words}"), file)
+    }
+
+    /// `words` are split at spaces.
+    fn json(&self, words: &str, file: Option<&Path>) -> anyhow::Result<Value> {
         let (Self(shell, foresail), words) = (self, words.split_whitespace());
         let file = file.map(std::path::absolute).transpose()?;
         Ok(serde_json::from_str(
-            &cmd!(shell, "{foresail} backtest {words...} {file...} --format json").quiet().read()?,
+            &cmd!(shell, "{foresail} {words...} {file...} --format json").quiet().read()?,
         )?)
     }
 }

@@ -13,6 +13,7 @@ use kube::ResourceExt;
 use serde_json::{Value, json};
 
 pub use self::record::{ANNOTATION, Entry, Record, Trail};
+use crate::requests;
 
 #[derive(Clone, Debug)]
 pub struct MemoryPod {
@@ -196,11 +197,7 @@ impl From<Pod> for MemoryPod {
             Some((snag, one.message.clone().unwrap_or_default()))
         });
 
-        let (sidecars, one_offs): (Vec<_>, Vec<_>) = spec
-            .init_containers
-            .iter()
-            .flatten()
-            .partition(|one| one.restart_policy.as_deref() == Some("Always"));
+        let sidecars = spec.init_containers.iter().flatten().filter(|one| requests::is_sidecar(one));
         let statuses = || status.container_statuses.iter().chain(&status.init_container_statuses).flatten();
         let evicted = status.reason.as_deref() == Some("Evicted");
         let view = |(container, sidecar): (&Container, bool)| {
@@ -212,34 +209,20 @@ impl From<Pod> for MemoryPod {
                 evicted,
             )
         };
-        let all =
-            spec.containers.iter().map(|one| (one, false)).chain(sidecars.into_iter().map(|one| (one, true)));
+        let all = spec.containers.iter().map(|one| (one, false)).chain(sidecars.map(|one| (one, true)));
         let containers: Vec<_> = all
             .map(view)
             .map(|one| MemoryContainer { resized_by_us: is_resized_by_us(&pod, &one.name), ..one })
             .collect();
-        // A size that can never be granted is not charged.
-        let infeasible = matches!(snag, Some((Snag::Infeasible, _)));
-        let charged = |one: &&MemoryContainer| match one.in_force {
-            Some(size) if infeasible => size.request,
-            size => one.asked.request.max(size.map_or(0.0, |size| size.request)),
-        };
-        let summed = |sidecars_only: bool| {
-            containers
-                .iter()
-                .filter(|one| one.sidecar || !sidecars_only)
-                .map(|one| charged(&one))
-                .sum::<f64>()
-        };
-        let starting = one_offs
-            .iter()
-            .map(|one| size(one.resources.as_ref()).request + summed(true))
-            .fold(0.0, f64::max);
-
         let owners = kind::owners(&pod);
         Self {
-            requested: summed(false).max(starting).max(size(spec.resources.as_ref()).request)
-                + memory(spec.overhead.as_ref()),
+            requested: requests::effective(
+                &spec,
+                &status,
+                "memory",
+                matches!(snag, Some((Snag::Infeasible, _))),
+            )
+            .ceil(),
             finished: matches!(status.phase.as_deref(), Some("Succeeded" | "Failed")),
             record: Record::read(pod.annotations().get(ANNOTATION), &uid),
             cgroup_uid: pod.annotations().get("kubernetes.io/config.mirror").unwrap_or(&uid).clone(),

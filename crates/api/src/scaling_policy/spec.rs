@@ -104,6 +104,10 @@ pub struct ScalingPolicySpec {
     #[serde(default)]
     #[schemars(length(max = 32))]
     pub schedules: Vec<ScheduleSpec>,
+    /// For a cluster of fixed size: plans the count and the nodes together with the other policies that set this, so
+    /// that pods of higher priority get their room first. Leave it off where a pending pod summons a new node.
+    #[serde(default)]
+    pub joint_placement: bool,
     /// Holds the count and keeps learning, as does the annotation foresail.dev/paused: "true".
     #[serde(default)]
     pub paused: bool,

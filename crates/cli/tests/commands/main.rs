@@ -2,6 +2,7 @@
 
 mod memory;
 mod models;
+mod placement;
 mod replay;
 
 use std::fs;

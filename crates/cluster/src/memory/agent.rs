@@ -1,4 +1,4 @@
-//! `foresail agent`: one node's steward, on its cgroups.
+//! In the agent: one node's steward, on its cgroups.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -11,19 +11,18 @@ use foresail_sources::cgroup::{self, Cgroups, Gauge};
 use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::Client;
 use tokio::time::{Instant, MissedTickBehavior};
+use tokio_util::sync::CancellationToken;
 
 use super::orders::Orders;
-use super::seconds_now;
 use super::steward::{Meter, Scene, Steward};
 use crate::Error;
 use crate::index::Index;
-use crate::operator::stop_signal;
+use crate::seconds_now;
 
 /// To return what was reclaimed, within the pod's grace period.
 const FAREWELL: Duration = Duration::from_secs(15);
 
-pub struct AgentConfig {
-    pub node: String,
+pub struct Resizing {
     pub cgroups: PathBuf,
     pub interval: Duration,
 }
@@ -75,9 +74,13 @@ impl Meter for Local {
     }
 }
 
-/// Runs until SIGTERM or SIGINT.
-pub async fn run(config: AgentConfig) -> Result<(), Error> {
-    let stopping = stop_signal()?;
+/// Until asked to stop, and then until what was reclaimed is returned.
+pub async fn resize(
+    client: Client,
+    node: &str,
+    config: Resizing,
+    stopping: &CancellationToken,
+) -> Result<(), Error> {
     let cgroups =
         Cgroups::open(&config.cgroups).map_err(|error| Error::Cgroups(config.cgroups.clone(), error))?;
     let mut meter = Local {
@@ -87,12 +90,10 @@ pub async fn run(config: AgentConfig) -> Result<(), Error> {
         scanned: false,
         gauges: HashMap::new(),
     };
-    let client = Client::try_default().await.map_err(Error::Cluster)?;
-    tracing::info!(version = env!("CARGO_PKG_VERSION"), node = config.node, "starting");
-    let pods = Index::watch_some(&client, &format!("spec.nodeName={}", config.node), None, |pod: Pod| {
+    let pods = Index::watch_some(&client, &format!("spec.nodeName={node}"), None, |pod: Pod| {
         Some(Arc::new(MemoryPod::from(pod)))
     });
-    let nodes = Index::watch_some(&client, &format!("metadata.name={}", config.node), None, |node: Node| {
+    let nodes = Index::watch_some(&client, &format!("metadata.name={node}"), None, |node: Node| {
         Some(memory_pod::allocatable(&node))
     });
     let policies = super::policies(&client);
@@ -121,6 +122,5 @@ pub async fn run(config: AgentConfig) -> Result<(), Error> {
         };
         orders.give(steward.step(&scene, &mut meter));
     }
-    tracing::info!("stopped");
     Ok(())
 }

@@ -22,8 +22,8 @@ use super::remote::{self, Remote};
 use super::surroundings::Surroundings;
 use super::{MemorySource, status};
 use crate::condition::condition;
+use crate::context::Context;
 use crate::index::Index;
-use crate::scaling::Context;
 use crate::store::{Entries, Shelf};
 use crate::{cause, timely};
 
@@ -265,10 +265,7 @@ impl Keeper {
                 note,
                 secondary: None,
             };
-            warn_if(
-                timely(context.recorder.publish(&event, &policy.object_ref(&()))).await,
-                "cannot record an event",
-            );
+            context.record(&event, &policy.object_ref(&())).await;
         }
         self.written = written.map(|_| new);
     }

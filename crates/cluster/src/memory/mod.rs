@@ -13,7 +13,7 @@ mod surroundings;
 
 use std::sync::Arc;
 
-pub use agent::{AgentConfig, run as run_agent};
+pub use agent::{Resizing, resize};
 pub use controller::supervise;
 use foresail_api::memory_policy::{MemoryPolicy, Rules};
 use kube::Client;
@@ -34,8 +34,4 @@ pub fn policies(client: &Client) -> Index<Arc<Rules>> {
         let policy = policy.0.inspect_err(|error| tracing::warn!(%error, "cannot read a MemoryPolicy"));
         Some(Arc::new(policy.ok()?.into()))
     })
-}
-
-fn seconds_now() -> f64 {
-    jiff::Timestamp::now().as_millisecond() as f64 / 1e3
 }

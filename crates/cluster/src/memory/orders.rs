@@ -3,13 +3,13 @@
 use foresail_api::memory_pod::{ANNOTATION, MemoryPod};
 use foresail_series::text::bytes;
 use k8s_openapi::api::core::v1::Pod;
-use kube::api::{Patch, PatchParams};
+use kube::api::Patch;
 use kube::{Api, Client};
 use serde_json::json;
 use tokio::task::JoinSet;
 
 use super::steward::{Failure, Order};
-use crate::{MANAGER, cause, timely};
+use crate::{cause, timely};
 
 pub struct Orders {
     client: Client,
@@ -38,8 +38,7 @@ impl Orders {
 }
 
 async fn carry_out(api: Api<Pod>, Order { pod, record, sizes }: &Order) -> kube::Result<Pod> {
-    let (params, mut latest) =
-        (&PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() }, Pod::default());
+    let (params, mut latest) = (&crate::signed(), Pod::default());
     // `pods/resize` ignores annotations, and the original sizes must be on record before they change.
     if let Some(record) = record {
         let patch = json!({"metadata": {"uid": pod.uid, "annotations": {ANNOTATION: record.text()}}});

@@ -13,9 +13,9 @@ use k8s_openapi::api::core::v1::Node;
 use kube::Client;
 
 use super::orders::Orders;
-use super::seconds_now;
 use super::steward::{Meter, Scene, Steward};
 use crate::index::Index;
+use crate::seconds_now;
 
 /// A kubelet refreshes a container's figures every 10 to 20 s, and then they wait for a scrape.
 const INTERVAL: f64 = 30.0;

@@ -8,9 +8,10 @@ use foresail_series::duration::MINUTE;
 
 use super::history::{History, Moment};
 use super::origin::{Access, Measured, Origin};
-use super::outcome::{SignalOutcome, Trained};
-use super::training::Training;
+use super::outcome::SignalOutcome;
 use crate::store::Entries;
+use crate::training::Trained;
+use crate::training::Training;
 
 pub struct Feed {
     name: String,

@@ -16,9 +16,9 @@ use tracing::Instrument;
 
 use super::feed::weights_key;
 use super::origin::{Access, Origin};
-use super::training::{losses, study};
 use super::worker::Beat;
 use crate::store::{Entries, Shelf, Store};
+use crate::training::{losses, study};
 use crate::{Error, Site, cause, timely};
 
 /// Why a signal was not retrained.

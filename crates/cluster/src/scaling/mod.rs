@@ -16,125 +16,24 @@ mod reconcile;
 mod sleep;
 mod status;
 mod target;
-mod training;
 mod worker;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use foresail_api::memory_policy::Rules;
-use foresail_api::pods::{self, PodView};
-use foresail_api::scaling_policy::{ScalingPolicy, Target};
-use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
-use k8s_openapi::api::core::v1::{Node, Pod};
-use kube::core::DeserializeGuard;
-use kube::runtime::events::{Recorder, Reporter};
-use kube::{Api, Client, ResourceExt};
-use tokio::sync::{Semaphore, watch};
+use foresail_api::scaling_policy::ScalingPolicy;
+use kube::ResourceExt;
+use tokio::sync::watch;
 use tokio::task::JoinHandle;
-use tokio_util::sync::CancellationToken;
 
 pub use self::job::retrain;
 pub use self::origin::Access;
-use crate::discovery::Discovery;
-use crate::index::Index;
-use crate::metrics::Metrics;
-use crate::store::Store;
-use crate::{Config, MANAGER, cause};
+use crate::cause;
+use crate::context::Context;
 
-/// Histories that load at once. More would only crowd Prometheus and the live decisions.
-const LOADS_AT_ONCE: usize = 2;
-/// Lessons that run at once. More would take the cores that decisions need.
-const LESSONS_AT_ONCE: usize = 1;
 /// Changes to policies come in floods, such as our own status writes. This gathers them.
 const SETTLE: Duration = Duration::from_millis(200);
-
-/// What all policies share.
-pub struct Context {
-    pub client: Client,
-    pub memory_policies: Index<Arc<Rules>>,
-    policies: Index<Arc<ScalingPolicy>>,
-    pods: Index<PodView>,
-    unreachable_nodes: Index<()>,
-    /// Each HPA's name and target.
-    hpas: Index<(String, Target)>,
-    discovery: Discovery,
-    pub store: Store,
-    pub recorder: Recorder,
-    pub access: Access,
-    loads: Arc<Semaphore>,
-    lessons: Arc<Semaphore>,
-    metrics: Arc<Metrics>,
-    pub leading: watch::Receiver<bool>,
-    pub stopping: CancellationToken,
-}
-
-impl Context {
-    pub fn new(
-        client: &Client,
-        config: &Config,
-        metrics: Arc<Metrics>,
-        leading: watch::Receiver<bool>,
-        stopping: CancellationToken,
-    ) -> Self {
-        let policy = |policy: DeserializeGuard<ScalingPolicy>| {
-            let name = format!("{}/{}", policy.namespace().unwrap_or_default(), policy.name_any());
-            let mut policy =
-                policy.0.inspect_err(|error| tracing::warn!(%error, "cannot read the policy {name}")).ok()?;
-            policy.metadata.managed_fields = None;
-            Some(Arc::new(policy))
-        };
-        let hpa = |hpa: HorizontalPodAutoscaler| {
-            let (name, target) = (hpa.name_any(), hpa.spec?.scale_target_ref);
-            Some((
-                name,
-                Target::new(target.api_version.as_deref().unwrap_or_default(), &target.kind, &target.name),
-            ))
-        };
-        let reporter = Reporter { controller: MANAGER.to_owned(), instance: Some(config.identity.clone()) };
-        Self {
-            client: client.clone(),
-            memory_policies: crate::memory::policies(client),
-            policies: Index::watch(client, policy),
-            pods: Index::watch(client, |pod: Pod| Some(pod.into())),
-            unreachable_nodes: Index::watch(client, |node: Node| pods::is_unreachable(&node).then_some(())),
-            hpas: Index::watch(client, hpa),
-            discovery: Discovery::new(client.clone()),
-            store: config.site.store(client),
-            recorder: Recorder::new(client.clone(), reporter),
-            access: config.site.access.clone(),
-            lessons: Arc::new(Semaphore::new(LESSONS_AT_ONCE)),
-            loads: Arc::new(Semaphore::new(LOADS_AT_ONCE)),
-            metrics,
-            leading,
-            stopping,
-        }
-    }
-
-    pub async fn synced(&self) {
-        tokio::join!(
-            self.memory_policies.synced(),
-            self.policies.synced(),
-            self.pods.synced(),
-            self.unreachable_nodes.synced(),
-            self.hpas.synced()
-        );
-    }
-
-    /// Whether any pod may be owed memory by a policy that went while no operator was leading.
-    pub fn has_resized_pods(&self) -> bool {
-        self.pods.all().iter().any(|pod| pod.has_memory_record)
-    }
-
-    fn policy_api(&self, policy: &ScalingPolicy) -> Api<ScalingPolicy> {
-        Api::namespaced(self.client.clone(), &policy.namespace().unwrap_or_default())
-    }
-
-    fn is_leading(&self) -> bool {
-        *self.leading.borrow()
-    }
-}
 
 /// Keeps one worker for each policy. Returns once asked to stop, when all have finished.
 pub async fn supervise(context: Arc<Context>) {

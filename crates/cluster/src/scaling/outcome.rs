@@ -6,6 +6,8 @@ use foresail_forecast::{Cycle, Errors, Model, Quantiles};
 use foresail_replicas::{Decision, Reason};
 use jiff::Timestamp;
 
+use crate::training::Trained;
+
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
     pub decided: Option<Decided>,
@@ -60,18 +62,4 @@ pub struct SignalOutcome {
     pub training: Option<String>,
     /// What came of one in this pass.
     pub trained: Option<Trained>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Trained {
-    Swapped(String),
-    Kept(String),
-    Failed(String),
-}
-
-impl Trained {
-    pub fn message(&self) -> &str {
-        let (Self::Swapped(message) | Self::Kept(message) | Self::Failed(message)) = self;
-        message
-    }
 }

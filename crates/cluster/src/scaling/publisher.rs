@@ -13,9 +13,10 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::Context;
-use super::outcome::{Outcome, Trained};
+use super::outcome::Outcome;
 use super::status::{self, CONTESTED, FORECASTING, READY};
 use crate::metrics::{Figure, Labels, Metrics};
+use crate::training::Trained;
 use crate::{cause, has_code, timely};
 
 pub struct Publisher {
@@ -74,9 +75,7 @@ impl Publisher {
                     tracing::warn!(reason = event.reason, "{}", event.note.as_deref().unwrap_or_default())
                 }
             }
-            if let Err(error) = timely(context.recorder.publish(&event, &policy.object_ref(&()))).await {
-                tracing::warn!(error = cause(&error), "cannot record an event");
-            }
+            context.record(&event, &policy.object_ref(&())).await;
         }
     }
 

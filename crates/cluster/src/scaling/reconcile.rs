@@ -20,11 +20,13 @@ use super::feed::Feed;
 use super::history::Moment;
 use super::offers::Offers;
 use super::origin::{Measured, Probe};
-use super::outcome::{Decided, Outcome, Problem, Trained};
+use super::outcome::{Decided, Outcome, Problem};
 use super::sleep::Sleep;
 use super::target::{NOT_FOUND, Scalable};
 use super::worker::Beat;
 use super::{Context, owners};
+use crate::placement::{Demand, Share};
+use crate::training::Trained;
 use crate::{cause, timely};
 
 /// How often a policy that has never been valid is looked at.
@@ -152,18 +154,51 @@ impl Reconciler {
             _ => {}
         }
 
-        let decided = self.decide(context, policy, &mut plan, &target, now, applies).await?;
+        let mut decided = self.decide(context, policy, &mut plan, &target, now, applies).await?;
+        let joint = policy.spec.joint_placement && applies && !plan.settings.paused;
+        let share = if joint { self.fit(context, policy, &plan, &target, &mut decided).await } else { None };
         let (current, wanted) = (decided.current, decided.decision.replicas);
         outcome.decided = Some(decided);
         if applies && wanted != current {
             if wanted == 0 {
                 self.sleep.mark(context, policy, true).await?;
             }
+            if let Some(share) = share.filter(|_| wanted < current) {
+                share.mark_surplus(&context.client, wanted).await;
+            }
             target.set(wanted).await?;
             outcome.scaled = Some((current, wanted));
         }
         self.left_at = (applies && !plan.settings.paused).then(|| (target.uid(), target.replicas()));
-        conflict.map_or(Ok(()), Err)
+        let unplaced = (joint && context.placement.is_none()).then(|| {
+            Problem::new(
+                "PlacementOff",
+                "scaling as usual, since jointPlacement needs the chart's placement.enabled",
+            )
+        });
+        conflict.or(unplaced).map_or(Ok(()), Err)
+    }
+
+    /// Holds a decision to the room that the joint plan has for it.
+    async fn fit(
+        &mut self,
+        context: &Context,
+        policy: &ScalingPolicy,
+        plan: &Plan,
+        target: &Scalable,
+        decided: &mut Decided,
+    ) -> Option<Share> {
+        let demand = Demand {
+            namespace: policy.namespace().unwrap_or_default(),
+            selector: selector::parse(target.selector())?,
+            wanted: decided.decision.replicas,
+            min: plan.settings.min,
+            lasts: self.step.times(3) + Duration::from_secs(10),
+        };
+        let share = context.placement.as_ref()?.share(&self.uid, demand).await?;
+        let fleet = Fleet { requested: decided.current, asleep: self.sleep.is_ours(policy) };
+        self.guard.fit(&mut decided.decision, decided.at, fleet, share.room, &plan.settings);
+        Some(share)
     }
 
     /// An edit keeps what its unchanged signals have learned, also by way of an invalid edit.
@@ -281,7 +316,7 @@ async fn pod_metrics(context: &Context, namespace: &str, selector: &str) -> Resu
     struct List {
         items: Vec<PodMetrics>,
     }
-    let path = DynamicObject::url_path(&context.discovery.pod_metrics().await?, Some(namespace));
+    let path = DynamicObject::url_path(&context.discovery.metrics("PodMetrics").await?, Some(namespace));
     let listed = async {
         let request = Request::new(path).list(&ListParams::default().labels(selector));
         context.client.request::<List>(request.map_err(kube::Error::BuildRequest)?).await

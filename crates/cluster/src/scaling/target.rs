@@ -57,7 +57,7 @@ impl Scalable {
         let (basis, target) = ((self.uid(), self.replicas()), self.target.clone());
         let failed =
             |why: String| Problem::new("ScaleFailed", format!("cannot scale {target} to {replicas}: {why}"));
-        let params = PatchParams { field_manager: Some(MANAGER.to_owned()), ..PatchParams::default() };
+        let params = crate::signed();
         for _ in 0..WRITE_ATTEMPTS {
             let metadata = json!({"resourceVersion": self.scale.metadata.resource_version});
             let patch = Patch::Merge(json!({"metadata": metadata, "spec": {"replicas": replicas}}));

@@ -54,12 +54,7 @@ struct Layout {
 }
 
 pub(super) fn columns(text: &str, wanted: Option<&str>) -> Result<Table, Problem> {
-    let head = &text[..text.floor_char_boundary(PREAMBLE_BYTES)];
-    let layouts = SEPARATORS.into_iter().rev().filter_map(|separator| Layout::find(head, separator));
-    let layout = layouts.max_by_key(Layout::plausibility).ok_or_else(|| match text.trim() {
-        "" => Problem::new("is empty"),
-        _ => Problem::new("has no table of a timestamp and a value, such as `2026-01-05T09:00:00Z,120`"),
-    })?;
+    let layout = Layout::of(text)?;
     let value = layout.value_column(wanted)?;
     let width = layout.header.iter().chain(&layout.sample).next().map_or(0, StringRecord::len);
 
@@ -75,6 +70,22 @@ pub(super) fn columns(text: &str, wanted: Option<&str>) -> Result<Table, Problem
         table.values.push(line, [cell(&row, value)].into_iter());
     }
     Ok(table)
+}
+
+/// Of the columns that hold numbers.
+pub(super) fn value_names(text: &str) -> Result<Vec<String>, Problem> {
+    let layout = Layout::of(text)?;
+    let names: Vec<String> = layout
+        .others()
+        .into_iter()
+        .filter(|&index| !layout.is_text(index))
+        .map(|index| layout.name(index))
+        .collect();
+    let mut seen = std::collections::HashSet::new();
+    match names.iter().find(|name| !seen.insert(name.to_lowercase())) {
+        Some(name) => Err(Problem::new(format!("has two columns called {}", quoted(name)))),
+        None => Ok(names),
+    }
 }
 
 /// Refuses a row that is too wide, or that has too many `earlier` ones.
@@ -130,6 +141,15 @@ fn filled(row: &StringRecord) -> usize {
 }
 
 impl Layout {
+    fn of(text: &str) -> Result<Self, Problem> {
+        let head = &text[..text.floor_char_boundary(PREAMBLE_BYTES)];
+        let layouts = SEPARATORS.into_iter().rev().filter_map(|separator| Layout::find(head, separator));
+        layouts.max_by_key(Layout::plausibility).ok_or_else(|| match text.trim() {
+            "" => Problem::new("is empty"),
+            _ => Problem::new("has no table of a timestamp and a value, such as `2026-01-05T09:00:00Z,120`"),
+        })
+    }
+
     fn find(head: &str, separator: u8) -> Option<Self> {
         let mut rows: Vec<StringRecord> =
             rows(head, separator).map(|(_, row)| row).take(PREAMBLE_ROWS).collect();
@@ -178,24 +198,35 @@ impl Layout {
         timed.count() + usize::from(self.header.is_some())
     }
 
-    fn value_column(&self, wanted: Option<&str>) -> Result<usize, Problem> {
+    fn name(&self, index: usize) -> String {
+        self.header.as_ref().map_or((index + 1).to_string(), |header| cell(header, index).to_owned())
+    }
+
+    /// The columns beside the time.
+    fn others(&self) -> Vec<usize> {
         let width = self.header.iter().chain(&self.sample).next().map_or(0, StringRecord::len);
-        let name = |index: usize| {
-            self.header.as_ref().map_or((index + 1).to_string(), |header| cell(header, index).to_owned())
-        };
         let used = |index: usize| {
             self.header.is_some() || self.sample.iter().any(|row| !cell(row, index).is_empty())
         };
-        let mut others: Vec<usize> =
-            (0..width).filter(|&i| !self.time.contains(&i) && !name(i).is_empty() && used(i)).collect();
+        (0..width).filter(|&i| !self.time.contains(&i) && !self.name(i).is_empty() && used(i)).collect()
+    }
+
+    fn is_text(&self, index: usize) -> bool {
+        self.sample
+            .iter()
+            .map(|row| cell(row, index))
+            .all(|cell| !numbers::is_number(cell) && !numbers::is_missing(cell))
+    }
+
+    fn value_column(&self, wanted: Option<&str>) -> Result<usize, Problem> {
+        let (name, mut others) = (|index| self.name(index), self.others());
         if let Some(&named) =
             others.iter().find(|&&index| name(index).eq_ignore_ascii_case(wanted.unwrap_or("value")))
         {
             return Ok(named);
         }
         if others.len() > 1 && wanted.is_none() {
-            let is_text = |cell: &str| !numbers::is_number(cell) && !numbers::is_missing(cell);
-            others.retain(|&index| !self.sample.iter().all(|row| is_text(cell(row, index))));
+            others.retain(|&index| !self.is_text(index));
         }
         let names = others.iter().take(20).map(|&index| quoted(&name(index))).collect::<Vec<_>>().join(", ");
         match (wanted, others.as_slice()) {

@@ -1,9 +1,10 @@
-//! Reads a series, or containers' runs, from a CSV file, as people save them.
+//! Reads a series or containers' runs from a CSV file, and a cluster from JSON or YAML, as people save them.
 
 mod grid;
 mod layout;
 mod numbers;
 mod runs;
+mod snapshot;
 mod times;
 
 use std::io::Read;
@@ -11,6 +12,7 @@ use std::path::Path;
 use std::{fmt, fs};
 
 use flate2::read::MultiGzDecoder;
+use foresail_placement::Cluster;
 use foresail_series::{Series, Step};
 use jiff::Timestamp;
 
@@ -19,6 +21,10 @@ pub use self::times::DateOrder;
 
 /// After decompression. Enough for [`Series::MAX_SLOTS`] rows of fifty characters.
 const MAX_BYTES: u64 = 256 << 20;
+/// Enough for 100,000 pods as kubectl prints them.
+const MAX_SNAPSHOT_BYTES: u64 = 1 << 30;
+const STANDARD_INPUT: &str = "-";
+const MAX_COLUMNS: usize = 64;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -86,43 +92,76 @@ fn quoted(cell: &str) -> String {
 }
 
 pub fn read(path: &Path, options: &Options) -> Result<Trace, BadFile> {
-    read_with(path, |text| parse(text, options))
+    read_with(path, MAX_BYTES, |text| parse(text, options))
+}
+
+/// Each with its header, on the first one's grid.
+pub type Columns = Vec<(String, Series)>;
+
+/// Every column of values, and any warnings.
+pub fn read_columns(path: &Path, options: &Options) -> Result<(Columns, Vec<String>), BadFile> {
+    read_with(path, MAX_BYTES, |text| {
+        let names = layout::value_names(text)?;
+        if names.len() > MAX_COLUMNS {
+            return Err(Problem::new(format!("is past the limit of {MAX_COLUMNS} columns")));
+        }
+        let options = Options {
+            column: names.first().cloned(),
+            inputs: names.iter().skip(1).cloned().collect(),
+            ..options.clone()
+        };
+        let Trace { series, warnings, .. } = parse(text, &options)?;
+        Ok((names.into_iter().zip(series.columns()).collect(), warnings))
+    })
+}
+
+pub fn read_snapshot(path: &Path) -> Result<Cluster, BadFile> {
+    read_with(path, MAX_SNAPSHOT_BYTES, snapshot::parse)
+}
+
+/// As messages call it.
+pub fn name(path: &Path) -> String {
+    if path == STANDARD_INPUT { "standard input".to_owned() } else { path.display().to_string() }
 }
 
 /// `decimal` is the decimal mark, a point or a comma.
 pub fn read_runs(path: &Path, decimal: Option<char>) -> Result<Runs, BadFile> {
-    read_with(path, |text| runs::parse(text, decimal))
+    read_with(path, MAX_BYTES, |text| runs::parse(text, decimal))
 }
 
 pub fn parse_runs(name: &str, text: &str) -> Result<Runs, BadFile> {
     runs::parse(text, None).map_err(|problem| BadFile { file: name.to_owned(), problem })
 }
 
-fn read_with<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T, Problem>) -> Result<T, BadFile> {
-    let text = fs::File::open(path).map_err(Problem::new).and_then(text);
-    text.and_then(|text| parse(&text))
-        .map_err(|problem| BadFile { file: path.display().to_string(), problem })
+fn read_with<T>(
+    path: &Path,
+    limit: u64,
+    parse: impl FnOnce(&str) -> Result<T, Problem>,
+) -> Result<T, BadFile> {
+    let text = match path == STANDARD_INPUT {
+        true => text(std::io::stdin(), limit),
+        false => fs::File::open(path).map_err(Problem::new).and_then(|file| text(file, limit)),
+    };
+    text.and_then(|text| parse(&text)).map_err(|problem| BadFile { file: name(path), problem })
 }
 
-fn text(source: impl Read) -> Result<String, Problem> {
-    let mut bytes = bounded(source)?;
+fn text(source: impl Read, limit: u64) -> Result<String, Problem> {
+    let mut bytes = bounded(source, limit)?;
     if bytes.starts_with(&[0x1f, 0x8b]) {
-        bytes = bounded(MultiGzDecoder::new(bytes.as_slice()))?;
+        bytes = bounded(MultiGzDecoder::new(bytes.as_slice()), limit)?;
     }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
 }
 
-fn bounded(source: impl Read) -> Result<Vec<u8>, Problem> {
+fn bounded(source: impl Read, limit: u64) -> Result<Vec<u8>, Problem> {
     let mut bytes = Vec::new();
     source
-        .take(MAX_BYTES + 1)
+        .take(limit + 1)
         .read_to_end(&mut bytes)
         .map_err(|error| Problem::new(format!("cannot be read: {error}")))?;
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(Problem::new(format!(
-            "is larger than the limit of {} MiB, uncompressed",
-            MAX_BYTES >> 20
-        )));
+    if bytes.len() as u64 > limit {
+        return Err(Problem::new(format!("is larger than the limit of {} MiB, uncompressed", limit >> 20)));
     }
     Ok(bytes)
 }
@@ -131,7 +170,10 @@ fn parse(text: &str, options: &Options) -> Result<Trace, Problem> {
     let mut trace = column(text, options.column.as_deref(), options)?;
     let options = &Options { step: Some(trace.series.step()), ..options.clone() };
     for name in &options.inputs {
-        let input = column(text, Some(name), options)?;
+        let input = column(text, Some(name), options).map_err(|problem| Problem {
+            message: format!("{}: {}", quoted(name), problem.message),
+            ..problem
+        })?;
         trace.warnings.extend(input.warnings.iter().map(|warning| format!("{}: {warning}", quoted(name))));
         trace.series = trace.series.with_input(&input.series);
     }

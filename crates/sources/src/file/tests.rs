@@ -11,7 +11,7 @@ const CLEAN: &str =
     "timestamp,value\n2026-01-15T23:58:00Z,1200.5\n2026-01-15T23:59:00Z,0\n2026-01-16T00:01:00Z,7\n";
 
 fn from_bytes(bytes: &[u8], options: &Options) -> Result<Trace, Problem> {
-    parse(&text(bytes)?, options)
+    parse(&text(bytes, MAX_BYTES)?, options)
 }
 
 #[track_caller]
@@ -99,7 +99,7 @@ fn gzip_and_utf16_are_read() {
     gzip.write_all(CLEAN.as_bytes()).unwrap();
     let gzip = gzip.finish().unwrap();
     assert_reads_as_clean(&gzip);
-    assert!(text(&gzip[..gzip.len() - 12]).unwrap_err().message.contains("cannot be read"));
+    assert!(text(&gzip[..gzip.len() - 12], MAX_BYTES).unwrap_err().message.contains("cannot be read"));
     assert_reads_as_clean(
         &format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
     );
@@ -141,7 +141,7 @@ fn bad_input_is_refused_with_its_line() {
     assert_refused("2026-13-15T23:58,1\n2026-01-15T23:59,2\n2026-01-16T00:00,2", Some(1), "not a timestamp");
     assert_refused(&CLEAN.replace("1200.5", "1200,5"), Some(2), "has 3 cells");
     assert_refused(&format!("{CLEAN}2999-01-01T00:00:00Z,1"), Some(5), "limit of 5000000 steps");
-    assert!(text(std::io::repeat(b' ')).unwrap_err().message.contains("limit of 256 MiB"));
+    assert!(text(std::io::repeat(b' '), MAX_BYTES).unwrap_err().message.contains("limit of 256 MiB"));
 }
 
 #[test]

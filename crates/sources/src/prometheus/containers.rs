@@ -54,11 +54,6 @@ fn samples(stream: &Stream) -> impl Iterator<Item = Sample> {
 }
 
 impl Prometheus {
-    async fn streams(&self, query: &str, at: i64, timeout: Duration) -> Result<Vec<Stream>, Error> {
-        let mut reply = self.post("query", query, &[("time", at)], timeout).await?;
-        reply.warnings.pop().map_or(Ok(reply.data.result), |warning| Err(Error::Partial(warning)))
-    }
-
     /// The newest sample of each container within `span`, at its own time, with the path of its cgroup.
     pub async fn containers(
         &self,

@@ -4,6 +4,7 @@ mod containers;
 mod query;
 mod reply;
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use foresail_series::duration::show;
@@ -13,7 +14,7 @@ use reqwest::Url;
 
 pub use self::containers::{Matchers, PodName};
 pub use self::query::{BadQuery, Query};
-use self::reply::Reply;
+use self::reply::{Reply, Stream};
 
 /// Prometheus refuses a range of more than 11,000 steps.
 const CHUNK: usize = 10_000;
@@ -23,6 +24,8 @@ const MAX_REPLY_BYTES: usize = 16 << 20;
 /// No message holds the address, which may carry a password and is shown to a policy's author.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Error {
+    #[error("the query gave no series with the label node")]
+    NoNodes,
     #[error("further input {0}: {1}")]
     Input(usize, Box<Self>),
     #[error("the address of Prometheus must be an http:// or https:// URL")]
@@ -106,6 +109,26 @@ impl Prometheus {
         let reply = self.post("query", &query.text, &[("time", at.as_second())], timeout).await?;
         let (_, sample) = reply.points(query)?.pop().ok_or_else(|| query.empty())?;
         Ok(Sample { doubt: reply.warnings.into_iter().next().map(Error::Partial), ..sample? })
+    }
+
+    /// The highest value for each value of the label `node`.
+    pub async fn by_node(
+        &self,
+        query: &str,
+        at: Timestamp,
+        timeout: Duration,
+    ) -> Result<HashMap<String, f64>, Error> {
+        let streams = self.streams(&format!("max by (node) ({query}\n)"), at.as_second(), timeout).await?;
+        let named = streams.iter().filter(|stream| !stream.label("node").is_empty());
+        let values: HashMap<_, _> = named
+            .filter_map(|stream| Some((stream.label("node").to_owned(), stream.points().next()?.1)))
+            .collect();
+        if values.is_empty() { Err(Error::NoNodes) } else { Ok(values) }
+    }
+
+    async fn streams(&self, query: &str, at: i64, timeout: Duration) -> Result<Vec<Stream>, Error> {
+        let mut reply = self.post("query", query, &[("time", at)], timeout).await?;
+        reply.warnings.pop().map_or(Ok(reply.data.result), |warning| Err(Error::Partial(warning)))
     }
 
     /// The query at `start` and every `step` after it, up to `end`. `timeout` is for each request.

@@ -70,6 +70,12 @@ spec:
                 nullable: true
                 pattern: ^([0-9]{1,7}[dhms]){1,4}$
                 type: string
+              jointPlacement:
+                default: false
+                description: |-
+                  For a cluster of fixed size: plans the count and the nodes together with the other policies that set this, so
+                  that pods of higher priority get their room first. Leave it off where a pending pod summons a new node.
+                type: boolean
               maxReplicas:
                 description: Nothing raises the count above this.
                 format: int32

@@ -72,3 +72,55 @@ env:
     value: {{ .Values.prometheus.url | quote }}
   {{- end }}
 {{- end -}}
+
+{{/* The account that resizes memory, if any does. */}}
+{{- define "foresail.resizer" -}}
+{{- $source := include "foresail.memory" . -}}
+{{- if eq $source "agent" }}{{ include "foresail.name" . }}-agent
+{{- else if and (eq $source "prometheus") (or .Values.prometheus.url .Values.prometheus.urlSecret) }}{{ include "foresail.name" . }}
+{{- end -}}
+{{- end -}}
+
+{{/* It takes the chart's context, Role or ClusterRole, the role's name, and the account's. */}}
+{{- define "foresail.binding" -}}
+{{- $chart := first . -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ index . 1 }}Binding
+metadata:
+  name: {{ index . 2 }}
+  {{- if eq (index . 1) "Role" }}
+  namespace: {{ $chart.Release.Namespace }}
+  {{- end }}
+  labels: {{- include "foresail.labels" $chart | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ index . 1 }}, name: {{ index . 2 }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ last . }}, namespace: {{ $chart.Release.Namespace }}}
+{{- end -}}
+
+{{/* It takes the chart's context, and an admission policy's name. */}}
+{{- define "foresail.enforced" -}}
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ last . }}
+  labels: {{- include "foresail.labels" (first .) | nindent 4 }}
+spec:
+  policyName: {{ last . }}
+  validationActions: [Deny]
+{{- end -}}
+
+{{/* The operator's arguments for placement. */}}
+{{- define "foresail.steering" -}}
+{{- with .Values.placement -}}
+- --webhook=[::]:9443,0.0.0.0:9443
+{{- range $flag, $value := dict "node-model" .model "node-interval" .interval "node-horizon" .horizon "node-threshold" .threshold "rtt-query" .rttQuery "network-query" .networkQuery }}
+{{- if $value }}
+- {{ printf "--%s=%v" $flag $value | replace "$(" "$$(" | quote }}
+{{- end }}
+{{- end }}
+{{- if .rebalance.enabled }}
+- --moves-per-hour={{ .rebalance.movesPerHour }}
+- --move-after={{ .rebalance.after }}
+{{- end }}
+{{- end -}}
+{{- end -}}

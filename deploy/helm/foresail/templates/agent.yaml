@@ -1,4 +1,4 @@
-{{- if eq (include "foresail.memory" .) "agent" }}
+{{- if and .Values.agent.enabled (or .Values.memory.enabled .Values.placement.enabled) }}
 {{- $name := printf "%s-agent" (include "foresail.name" .) }}
 {{- $labels := include "foresail.labels" . | replace "component: operator" "component: agent" }}
 apiVersion: v1
@@ -30,17 +30,24 @@ spec:
           {{- include "foresail.image" . | nindent 10 }}
           command: [foresail, agent]
           args:
-            - --cgroups=/host/cgroup
+            - {{ ternary "--cgroups=/host/cgroup" "--no-memory" .Values.memory.enabled }}
+            {{- if .Values.placement.enabled }}
+            - --probe=$(POD_NAME)
+            {{- end }}
             - --interval={{ .Values.agent.interval }}
             - {{ printf "--log=%s" .Values.log.filter | quote }}
             - --log-format={{ .Values.log.format }}
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
+            - name: POD_NAME
+              valueFrom: {fieldRef: {fieldPath: metadata.name}}
           resources: {{- toYaml .Values.agent.resources | nindent 12 }}
+      {{- if .Values.memory.enabled }}
           volumeMounts:
             - {name: cgroup, mountPath: /host/cgroup, readOnly: true}
       volumes:
         - name: cgroup
           hostPath: {path: /sys/fs/cgroup, type: Directory}
+      {{- end }}
 {{- end }}

@@ -16,10 +16,20 @@ spec:
       {{- include "foresail.pod" (list . .Values) | nindent 6 }}
       containers:
         - name: operator
-          command: [foresail, operator, "--listen=[::]:8080,0.0.0.0:8080", --memory={{ include "foresail.memory" . }}]
+          command:
+            - foresail
+            - operator
+            - --listen=[::]:8080,0.0.0.0:8080
+            - --memory={{ include "foresail.memory" . }}
+            {{- if .Values.placement.enabled }}
+            {{- include "foresail.steering" . | nindent 12 }}
+            {{- end }}
           {{- include "foresail.container" . | nindent 10 }}
           ports:
             - {name: metrics, containerPort: 8080}
+            {{- if .Values.placement.enabled }}
+            - {name: webhook, containerPort: 9443}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5

@@ -40,16 +40,7 @@ rules:
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, create, patch, delete]}
 {{- range $kind := list "ClusterRole" "Role" }}
 ---
-apiVersion: rbac.authorization.k8s.io/v1
-kind: {{ $kind }}Binding
-metadata:
-  {{- if eq $kind "Role" }}
-  namespace: {{ $.Release.Namespace }}
-  {{- end }}
-  {{- include "foresail.metadata" $ | nindent 2 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name }}}
-subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ $.Release.Namespace }}}
+{{ include "foresail.binding" (list $ $kind $name $name) }}
 {{- end }}
 {{- if .Values.rbac.aggregate }}
 {{- range $role, $verbs := dict "view" "get, list, watch" "edit" "create, update, patch, delete, deletecollection" }}

@@ -1,3 +1,5 @@
+mod placement;
+
 use std::sync::atomic::AtomicU64;
 
 use prometheus_client::metrics::counter::Counter;
@@ -5,6 +7,8 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
+
+use self::placement::PlacementMetrics;
 
 /// Values are object names or words of ours, and so need no escaping.
 pub type Labels = Vec<(&'static str, String)>;
@@ -39,6 +43,7 @@ pub struct Metrics {
     figures: [Gauges; 8],
     decisions: Family<Labels, Counter>,
     scalings: Family<Labels, Counter>,
+    pub placement: PlacementMetrics,
     pub leader: Gauge,
     pub reconcile_seconds: Histogram,
 }
@@ -65,7 +70,8 @@ impl Default for Metrics {
             "The time of one pass, queries included",
             reconcile_seconds.clone(),
         );
-        Self { registry, figures, decisions, scalings, leader, reconcile_seconds }
+        let placement = PlacementMetrics::new(&mut registry);
+        Self { registry, placement, figures, decisions, scalings, leader, reconcile_seconds }
     }
 }
 

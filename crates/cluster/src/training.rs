@@ -1,4 +1,4 @@
-//! Keeps a signal's weights up. A pass only starts a lesson or collects its result, and never waits for one.
+//! Keeps a forecaster's weights up. A pass only starts a lesson or collects its result, and never waits for one.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -11,7 +11,19 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::outcome::Trained;
+#[derive(Clone, Debug)]
+pub enum Trained {
+    Swapped(String),
+    Kept(String),
+    Failed(String),
+}
+
+impl Trained {
+    pub fn message(&self) -> &str {
+        let (Self::Swapped(message) | Self::Kept(message) | Self::Failed(message)) = self;
+        message
+    }
+}
 
 #[derive(Default)]
 pub struct Training {
