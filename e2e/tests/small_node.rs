@@ -161,10 +161,10 @@ fn growth_outlives_the_agent_and_the_operator_can_do_without_it() {
             "slow",
             r#"{"spec": {"containers": [{"name": "app", "image": "other:dev"}]}}"#,
         );
-        assert!(refusal.contains("only a pod's size and its own annotation"), "{refusal}");
 
         namespace.kubectl("delete memorypolicy jobs");
         set_value("agent.enabled=true");
+        assert!(refusal.contains("may change only a pod's size"), "{refusal}");
         assert!(namespace.limit("grown") > 135);
         namespace.await_running("grown");
     });

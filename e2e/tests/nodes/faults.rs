@@ -5,17 +5,13 @@ use foresail_e2e::placement::{Brief, PLACE, offer, planned, sleeper};
 use foresail_e2e::{CHART, Namespace, OPERATOR_NAMESPACE, SOON, eventually, kubectl, operator_metrics, run};
 use serde_json::json;
 
-fn await_rtts() {
-    eventually(SOON, operator_metrics, |metrics| metrics.contains("node_rtt_seconds{node=\"node3\"}"));
-}
-
 #[test]
 #[ignore = "needs a cluster"]
 fn a_node_that_fills_or_goes_between_the_plan_and_the_binding_strands_no_pod() {
     let _alone = crate::monopolise();
     let namespace = Namespace::new("midplan");
     offer("mid", [2, 4, 2]);
-    await_rtts();
+    crate::await_rtts();
     // Holds every binding back, and so holds that moment open.
     let kind = "apiVersion: admissionregistration.k8s.io/v1, metadata: {name: e2e-hold}, kind: ValidatingAdmissionPolicy";
     namespace.apply(&format!(
@@ -60,7 +56,7 @@ fn a_pod_leaves_an_overloaded_node_once_its_disruption_budget_allows() {
     let _alone = crate::monopolise();
     let namespace = Namespace::new("rebalance");
     offer("move", [2, 2, 2]);
-    await_rtts();
+    crate::await_rtts();
     namespace.steered("web", 2, "1", &sleeper("move"));
     assert_eq!(namespace.await_spread("web", 2), [1, 0, 1]);
     namespace.kubectl("create poddisruptionbudget web --selector app=web --min-available 2");
@@ -123,4 +119,27 @@ fn a_rollout_finishes_with_the_operator_down_and_uninstalling_lifts_every_gate()
     namespace.kubectl("rollout restart deployment/web");
     roll_out();
     helm(&format!("install foresail {CHART} --values - --wait"), &values);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn with_no_leader_a_standby_lifts_the_gate() {
+    let _alone = crate::monopolise();
+    let namespace = Namespace::new("leaderless");
+    offer("leaderless", [1, 1, 1]);
+    let hand_lease = |holder: &str, seconds: u32| {
+        let spec = json!({"spec": {"holderIdentity": holder, "leaseDurationSeconds": seconds}});
+        kubectl(&format!("--namespace {OPERATOR_NAMESPACE} patch lease foresail --type merge --patch {spec}"))
+    };
+    let metrics = format!(
+        "get --raw /api/v1/namespaces/{OPERATOR_NAMESPACE}/pods/{}:8080/proxy/metrics",
+        foresail_e2e::leader()
+    );
+    hand_lease("nobody", 3600);
+    eventually(SOON, || kubectl(&metrics).contains("foresail_leader 0"), |stood_down| *stood_down);
+    namespace.steered("web", 1, "1", &sleeper("leaderless"));
+    let gated = eventually(SOON, || Brief(namespace.pods("web")), |pods| !pods.0.is_empty());
+    namespace.await_spread("web", 1);
+    hand_lease("", 1);
+    assert!(gated.0[0]["spec"]["schedulingGates"].is_array() && planned(&namespace.pods("web")[0]).is_null());
 }

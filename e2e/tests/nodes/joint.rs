@@ -1,5 +1,5 @@
 use foresail_e2e::placement::{offer, sleeper};
-use foresail_e2e::{Namespace, SOON, applying, eventually, operator_metrics};
+use foresail_e2e::{Namespace, applying};
 
 #[test]
 #[ignore = "needs a cluster"]
@@ -7,7 +7,7 @@ fn the_higher_priority_is_served_first_and_the_furthest_replicas_go_first() {
     let _shared = crate::share();
     let namespace = Namespace::new("joint");
     offer("joint", [3, 3, 3]);
-    eventually(SOON, operator_metrics, |metrics| metrics.contains("node_rtt_seconds{node=\"node3\"}"));
+    crate::await_rtts();
     namespace.apply(
         "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: e2e-high}, value: 100}",
     );

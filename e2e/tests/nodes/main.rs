@@ -6,7 +6,7 @@ mod steering;
 
 use std::sync::{Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use foresail_e2e::kubectl;
+use foresail_e2e::{SOON, eventually, kubectl, operator_metrics};
 
 static CLUSTER: RwLock<()> = RwLock::new(());
 
@@ -14,6 +14,11 @@ fn prepare() {
     static PREPARED: Once = Once::new();
     // node3 has its agent's probe, and node2 the RTT that the chart's query gives it.
     PREPARED.call_once(|| _ = kubectl("annotate --overwrite node node1 foresail.dev/rtt-ms=400"));
+}
+
+fn await_rtts() {
+    let has = |metrics: &str, rest: &str| metrics.contains(&format!("node_rtt_seconds{{node=\"{rest}"));
+    eventually(SOON, operator_metrics, |metrics| has(metrics, "node2\"} 0.") && has(metrics, "node3\"}"));
 }
 
 fn share() -> RwLockReadGuard<'static, ()> {

@@ -10,12 +10,7 @@ fn labelled_pods_run_on_the_nearest_nodes_and_place_agrees() {
     let _shared = crate::share();
     let namespace = Namespace::new("nearest");
     offer("near", [4, 9, 4]);
-    let known = |metrics: &String| {
-        ["node2\"} 0.", "node3\"}"]
-            .iter()
-            .all(|end| metrics.contains(&format!("node_rtt_seconds{{node=\"{end}")))
-    };
-    eventually(SOON, operator_metrics, known);
+    crate::await_rtts();
     namespace.steered("web", 6, "5", &sleeper("near"));
     assert_eq!(namespace.await_spread("web", 6), [3, 0, 3], "no node takes more than half");
     namespace.steered("batch", 4, "1", &sleeper("near"));
@@ -77,4 +72,25 @@ fn the_operator_may_steer_and_no_more() {
         r#"mutatingwebhookconfiguration foresail --type json --patch [{"op":"remove","path":"/webhooks/0/objectSelector"}]"#,
     );
     assert!(widened.contains("only its webhook's certificates"), "{widened}");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn the_scheduler_follows_a_plan_that_keeps_a_spread_and_an_affinity() {
+    let _shared = crate::share();
+    let namespace = Namespace::new("spread");
+    offer("spread", [9, 9, 9]);
+    crate::await_rtts();
+    let peers = "topologyKey: kubernetes.io/hostname, labelSelector: {matchLabels: {app: web}}";
+    let spread =
+        format!("topologySpreadConstraints: [{{maxSkew: 1, whenUnsatisfiable: DoNotSchedule, {peers}}}]");
+    namespace.steered("web", 5, "1", &format!("{spread}, {}", sleeper("spread")));
+    assert_eq!(namespace.await_spread("web", 5), [2, 1, 2]);
+    let beside = format!(
+        "affinity: {{podAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{{{peers}}}]}}}}"
+    );
+    namespace.steered("cache", 1, "1", &format!("{beside}, {}", sleeper("spread")));
+    assert_eq!(namespace.await_spread("cache", 1), [0, 0, 1]);
+    let pods = [namespace.pods("web"), namespace.pods("cache")].concat();
+    assert!(pods.iter().all(|pod| *planned(pod) == pod["spec"]["nodeName"]));
 }

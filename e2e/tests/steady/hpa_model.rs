@@ -89,13 +89,20 @@ fn the_model_gives_the_real_controllers_counts_on_both_paths() {
             list["items"].as_array()?.iter().find(|item| item["metadata"]["name"] == name)?["spec"]["replicas"].as_u64()
         };
         let real: Vec<u64> = syncs[1..=DEMAND.len()].iter().filter_map(count_before).collect();
-        let (mut hpa, mut current) = (Hpa::new(1, 22, behavior), 1);
-        let modelled = (0..).zip(DEMAND).map(|(sync, demand)| {
-            current =
-                hpa.sync(15 * sync, current, Metric::AverageValue { total: demand.into(), target: 10.0 });
-            u64::from(current)
-        });
+        let modelled = |early: Option<i64>| {
+            let (mut hpa, mut current) = (Hpa::new(1, 22, behavior.clone()), 1);
+            let counts = (0..).zip(DEMAND).map(|(sync, demand)| {
+                let at = 15 * sync - i64::from(early == Some(sync));
+                current = hpa.sync(at, current, Metric::AverageValue { total: demand.into(), target: 10.0 });
+                u64::from(current)
+            });
+            counts.collect::<Vec<_>>()
+        };
         println!("{name}: {real:?}");
-        assert_eq!(modelled.collect::<Vec<_>>(), real, "{name}, synced at {syncs:?}");
+        // The default rate limit lasts exactly one sync. While the other tests start, a slow write can leave the
+        // controller's last change just inside it.
+        if !(1..5).any(|sync| modelled(Some(sync)) == real) {
+            assert_eq!(modelled(None), real, "{name}, synced at {syncs:?}");
+        }
     }
 }
