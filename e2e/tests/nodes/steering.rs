@@ -34,7 +34,8 @@ fn labelled_pods_run_on_the_nearest_nodes_and_place_agrees() {
 #[test]
 #[ignore = "needs a cluster"]
 fn what_cannot_be_planned_is_left_to_the_scheduler_with_the_reason() {
-    let _shared = crate::share();
+    // `place` refuses a cluster that has the pod with the typo.
+    let _alone = crate::monopolise();
     let namespace = Namespace::new("unplanned");
     offer("spare", [1, 1, 1]);
     namespace.steered("typo", 1, "heavy", &sleeper("spare"));
@@ -47,6 +48,8 @@ fn what_cannot_be_planned_is_left_to_the_scheduler_with_the_reason() {
         sleeper("spare")
     ));
     namespace.await_event("NotSteered", "another scheduling gate");
+    namespace.kubectl("delete deployment typo");
+    eventually(SOON, || namespace.pods("typo").len(), |&pods| pods == 0);
     assert_eq!(namespace.get("pod/queued")["spec"]["schedulingGates"].to_string(), r#"[{"name":"queue"}]"#);
     assert!(namespace.pods("many").iter().all(|pod| pod["spec"]["schedulingGates"].is_null()));
 }

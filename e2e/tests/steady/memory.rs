@@ -37,20 +37,24 @@ fn a_sidecar_of_a_guaranteed_pod_grows_and_what_would_restart_is_left_alone() {
 #[ignore = "needs a cluster"]
 fn a_kill_before_any_sample_is_learned_from_and_a_low_maximum_is_named() {
     let namespace = Namespace::new("killed");
-    namespace.memory_policy("mode: Apply");
-    for (name, script) in [("fits", "1:10 85:0 85:1"), ("never", "300:0")] {
+    let start = |name, script| {
         namespace.pod_with(
             name,
             true,
             &format!("restartPolicy: OnFailure, containers: [{{{}}}]", hog("app", 50, script)),
-        );
-    }
+        )
+    };
+    // With no policy yet, nothing sees the first run or can save it.
+    start("fits", "1:10 85:0 85:1");
+    let last_end = || namespace.container_status("fits")["lastState"]["terminated"]["reason"].clone();
+    eventually(2 * SOON, last_end, |reason| reason == "OOMKilled");
+    namespace.memory_policy("mode: Apply");
     eventually(
         4 * SOON,
         || namespace.get("pod/fits")["status"]["phase"].take(),
         |phase| phase == "Succeeded",
     );
-    assert_ne!(namespace.container_status("fits")["restartCount"], 0, "it was never killed");
+    start("never", "300:0");
     namespace.await_problem("AtMaximum", "the maximum is 100Mi");
 }
 
