@@ -106,6 +106,10 @@ impl Default for Weight {
     }
 }
 
+pub(crate) fn amounts(millicores: u64, bytes: u64, pods: u64) -> Amounts {
+    [(CPU, millicores), (MEMORY, bytes), (PODS, pods)].map(|(name, amount)| (name.to_owned(), amount)).into()
+}
+
 pub fn amount(amounts: &Amounts, resource: &str) -> f64 {
     amounts.get(resource).map_or(0.0, |&amount| amount as f64)
 }

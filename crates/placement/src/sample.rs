@@ -7,13 +7,8 @@ use jiff::Timestamp;
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
-use crate::{Amounts, CPU, Cluster, MEMORY, Needs, Node, PODS, Pod, Weight};
-
-fn amounts(millicores: u64, mebibytes: u64, pods: u64) -> Amounts {
-    [(CPU, millicores), (MEMORY, mebibytes << 20), (PODS, pods)]
-        .map(|(name, amount)| (name.to_owned(), amount))
-        .into()
-}
+use crate::cluster::amounts;
+use crate::{Cluster, Needs, Node, Pod, Weight};
 
 /// Three far, large nodes and 21 small ones at the edge, with pending pods that fill two thirds of them.
 pub fn cluster() -> Cluster {
@@ -23,7 +18,7 @@ pub fn cluster() -> Cluster {
             ..3 => ("cloud", 16, dice.random_range(80.0..95.0)),
             _ => ("edge", [2, 4, 8][index as usize % 3], 4.0 * 15_f64.powf(dice.random())),
         };
-        let allocatable = amounts(1000 * cores - 100, 3072 * cores - 512, 110);
+        let allocatable = amounts(1000 * cores - 100, (3072 * cores - 512) << 20, 110);
         Node {
             name: format!("{kind}-{index:02}"),
             allocatable,
@@ -46,7 +41,7 @@ pub fn cluster() -> Cluster {
             name: format!("{name}-{index:02}"),
             workload: Some(format!("shop/ReplicaSet/{name}")),
             needs: Needs {
-                requests: amounts(millicores, mebibytes, 1),
+                requests: amounts(millicores, mebibytes << 20, 1),
                 weight: Weight::new(weight),
                 ..Needs::default()
             },

@@ -18,7 +18,7 @@ prometheus:
 replicas: 1
 
 memory:
-  # Whether MemoryPolicy works. Turning it off removes every right to resize or annotate pods.
+  # Whether MemoryPolicy works. Turning it off removes every right to resize pods.
   enabled: true
 
 placement:

@@ -16,6 +16,7 @@ use serde_json::json;
 use tokio::time::{Instant, sleep};
 
 use super::Placement;
+use crate::condition::clipped;
 use crate::context::Context;
 use crate::{Error, cause, has_code, signed, timely};
 
@@ -70,15 +71,18 @@ impl fmt::Display for Release {
     }
 }
 
-pub fn reference(view: &PodView) -> ObjectReference {
-    ObjectReference {
+/// Records an event on a pod.
+pub async fn tell(context: &Context, view: &PodView, reason: &str, action: &str, note: String) {
+    let (reason, action, note) = (reason.to_owned(), action.to_owned(), Some(clipped(note)));
+    let pod = ObjectReference {
         api_version: Some("v1".to_owned()),
         kind: Some("Pod".to_owned()),
         namespace: Some(view.pod.namespace.clone()),
         name: Some(view.pod.name.clone()),
         uid: Some(view.uid.clone()),
         ..ObjectReference::default()
-    }
+    };
+    context.record(&Event { type_: EventType::Normal, reason, action, note, secondary: None }, &pod).await;
 }
 
 async fn send(client: &Client, view: &PodView, node: Option<&str>) -> kube::Result<()> {
@@ -105,18 +109,8 @@ pub async fn lift(context: &Context, view: &PodView, mut release: Release) -> Op
     tracing::debug!(namespace, pod, %release, "lifted a gate");
     // These say something about the pod. The others would come by the thousand, when the API server is struggling.
     if matches!(release, Release::Unplanned(_) | Release::NoRtt | Release::HeldByOthers) {
-        let note = Some(crate::condition::clipped(format!(
-            "left to the scheduler: {}",
-            view.flaw.clone().unwrap_or(release.to_string())
-        )));
-        let event = Event {
-            type_: EventType::Normal,
-            reason: "NotSteered".to_owned(),
-            action: "Place".to_owned(),
-            note,
-            secondary: None,
-        };
-        context.record(&event, &reference(view)).await;
+        let why = view.flaw.clone().unwrap_or(release.to_string());
+        tell(context, view, "NotSteered", "Place", format!("left to the scheduler: {why}")).await;
     }
     Some(release)
 }

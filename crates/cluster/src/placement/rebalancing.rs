@@ -6,11 +6,10 @@ use foresail_placement::{Rebalancer, Rebalancing};
 use foresail_series::text::percent;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{DeleteParams, EvictParams, Preconditions};
-use kube::runtime::events::{Event, EventType};
 use kube::{Api, Client};
 use tokio::time::{Instant, sleep};
 
-use super::gates::reference;
+use super::gates::tell;
 use super::{Placement, computed};
 use crate::context::Context;
 use crate::{cause, timely};
@@ -72,14 +71,6 @@ pub async fn run(context: &Context, placement: &Placement, settings: Rebalancing
             Some(error) => ("NotRebalanced", format!("cannot move {plan}: {}", cause(error))),
         };
         tracing::info!(namespace, pod, "{note}");
-        let note = Some(crate::condition::clipped(note));
-        let event = Event {
-            type_: EventType::Normal,
-            reason: reason.to_owned(),
-            action: "Evict".to_owned(),
-            note,
-            secondary: None,
-        };
-        context.record(&event, &reference(view)).await;
+        tell(context, view, reason, "Evict", note).await;
     }
 }

@@ -7,7 +7,8 @@ use foresail_replicas::signal::Signal;
 use foresail_replicas::{Advice, Method, Reading, Settings, Supply};
 use foresail_series::{Series, Step};
 
-use crate::{CPU, MEMORY, Needs, PODS, Pod, Weight};
+use crate::cluster::amounts;
+use crate::{Needs, Pod, Weight};
 
 /// The minutes that a forecaster sees before the replay, which starts at six in the morning.
 const WARM_UP: usize = 1440 + 360;
@@ -64,9 +65,8 @@ impl Service {
     }
 
     pub(super) fn pod(&self) -> Pod {
-        let requests = [(CPU, self.millicores), (MEMORY, self.millicores << 20), (PODS, 1)];
         let needs = Needs {
-            requests: requests.map(|(name, amount)| (name.to_owned(), amount)).into(),
+            requests: amounts(self.millicores, self.millicores << 20, 1),
             priority: self.priority,
             weight: Weight::new(self.weight),
             ..Needs::default()

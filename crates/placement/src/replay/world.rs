@@ -9,9 +9,9 @@ use foresail_series::Series;
 
 use super::services::{SERVICES, settings};
 use super::{Outcome, Policy};
+use crate::cluster::amounts;
 use crate::{
-    Baseline, CPU, Claim, Cluster, Error, Forecasting, MEMORY, Node, NodeForecast, PODS, Planner, Pod,
-    Reading, share,
+    Baseline, CPU, Claim, Cluster, Error, Forecasting, Node, NodeForecast, Planner, Pod, Reading, share,
 };
 
 /// In millicores. A node has 2 GiB for each core.
@@ -51,10 +51,9 @@ impl<'a> World<'a> {
     ) -> Self {
         let node = |(index, (name, _)): (usize, &(String, Series))| {
             let millicores = if index == 0 { CLOUD } else { EDGE };
-            let amounts = [(CPU, millicores), (MEMORY, millicores << 21), (PODS, 110)];
             Node {
                 name: format!("{index} {name}"),
-                allocatable: amounts.map(|(name, amount)| (name.to_owned(), amount)).into(),
+                allocatable: amounts(millicores, millicores << 21, 110),
                 ..Node::default()
             }
         };
