@@ -78,11 +78,11 @@ pub fn run(shell: &Shell, E2e { placement, release, filters }: E2e) -> anyhow::R
         .stdin([VALUES, if placement { PLACEMENT } else { "" }].concat())
         .run()?;
 
-    // They spend their time waiting, so they all run at once.
-    let suites: &[&str] =
-        if placement { &["nodes", "steering"] } else { &["steady", "restart", "small_node"] };
+    // They mostly wait, so many run at once. All of the steady suite, polling with kubectl, would starve the node.
+    let (suites, threads): (&[&str], _) =
+        if placement { (&["nodes", "steering"], "32") } else { (&["steady", "restart", "small_node"], "8") };
     let tests = suites.iter().flat_map(|suite| ["--test", suite]);
-    let tested = cmd!(shell, "cargo test --locked --workspace --no-fail-fast {tests...} -- --ignored --test-threads 32 --show-output {filters...}")
+    let tested = cmd!(shell, "nice -n 5 cargo test --locked --workspace --no-fail-fast {tests...} -- --ignored --test-threads {threads} --show-output {filters...}")
         .env("FORESAIL", &foresail)
         .run();
     if tested.is_err() {

@@ -68,22 +68,21 @@ fn the_model_gives_the_real_controllers_counts_on_both_paths() {
         ));
     }
 
+    let syncs_of = |name: &str| -> Vec<i64> {
+        let requests = json_lines(&namespace.kubectl("logs deployment/metrics"));
+        requests.iter().filter(|line| line["metric"] == name).filter_map(|line| line["at"].as_i64()).collect()
+    };
     let mut seen = Vec::new();
-    let until = now() + 15 * (DEMAND.len() as i64 + 1);
+    let earliest = now() + 15 * DEMAND.len() as i64;
     let look = || {
         let deployments = namespace.get("deployments");
         seen.push((now(), deployments));
-        now()
+        now() >= earliest && cases().iter().all(|(name, ..)| syncs_of(name).len() > DEMAND.len())
     };
-    eventually(600, look, |&time| time > until);
+    eventually(600, look, |&done| done);
 
-    let requests = json_lines(&namespace.kubectl("logs deployment/metrics"));
     for (name, _, behavior) in cases() {
-        let syncs: Vec<i64> = requests
-            .iter()
-            .filter(|line| line["metric"] == name)
-            .filter_map(|line| line["at"].as_i64())
-            .collect();
+        let syncs = syncs_of(name);
         let count_before = |time: &i64| {
             let (_, list) = seen.iter().rfind(|(at, _)| at < time)?;
             list["items"].as_array()?.iter().find(|item| item["metadata"]["name"] == name)?["spec"]["replicas"].as_u64()
