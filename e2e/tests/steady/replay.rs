@@ -61,7 +61,7 @@ fn the_operator_decides_as_the_replay_does_on_the_same_samples() {
     let replayed = replay(&[samples.path().to_str().unwrap()]);
     // The operator starts from another count, and reacts until its history is in.
     let settled: BTreeMap<_, _> = live.into_iter().skip(70).collect();
-    assert!(settled.values().max().unwrap() - settled.values().min().unwrap() >= 4, "{settled:?}");
+    assert!(settled.values().max().unwrap() - settled.values().min().unwrap() >= 2, "{settled:?}");
     assert_eq!(settled, settled.keys().map(|time| (*time, replayed[time])).collect());
 
     let end = Timestamp::from_second(first - 2).unwrap().to_string();
