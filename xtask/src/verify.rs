@@ -2,13 +2,14 @@ use anyhow::ensure;
 use xshell::{Shell, cmd};
 
 const CRDS: &str = "deploy/helm/foresail/crds/foresail.yaml";
-const DECISION_CRATES: [&str; 6] = [
+const DECISION_CRATES: [&str; 7] = [
     "foresail-series",
     "foresail-learn",
     "foresail-forecast",
     "foresail-replicas",
     "foresail-memory",
     "foresail-placement",
+    "foresail-workflows",
 ];
 const IO_CRATES: [&str; 3] = ["kube", "tokio", "reqwest"];
 

@@ -8,6 +8,7 @@ pub mod pods;
 mod requests;
 pub mod scaling_policy;
 pub mod selector;
+pub mod workflows;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;

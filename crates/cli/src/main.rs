@@ -15,6 +15,7 @@ mod replicas;
 mod scoring;
 mod steering;
 mod train;
+mod workflows;
 
 use std::process::ExitCode;
 
@@ -31,6 +32,8 @@ enum Command {
     Forecast(forecast::Ahead),
     /// Plan where pending pods go, for the least latency
     Place(place::Place),
+    /// Print ComputeTargets made from price catalogs, to be edited and replayed
+    Targets(workflows::targets::Targets),
     /// Fit a model's weights
     #[command(subcommand)]
     Train(Train),
@@ -54,6 +57,8 @@ enum Backtest {
     Memory(memory::backtest::Memory),
     /// Compare joint scaling and placement with HPA and kube-scheduler, on a cloud node and edge nodes
     Placement(edge::Edge),
+    /// Compare schedulers of task graphs across clouds, by makespan, cost, energy and deadlines
+    Workflows(Box<workflows::backtest::Workflows>),
     /// Score rolling forecasts against what happened
     Forecast(scoring::Score),
 }
@@ -64,6 +69,8 @@ enum Train {
     Forecaster(train::Forecaster),
     /// Train the memory policy vera on runs, and write its weights
     Memory(memory::train::Memory),
+    /// Train the task graph policy samc, or dqn, on replays, and write its weights
+    Scheduler(Box<workflows::train::Scheduler>),
     /// Retrain the models of a cluster's policies, and offer the better ones to the operator
     Policies(operator::Retraining),
 }
@@ -75,6 +82,9 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Backtest(Backtest::Memory(command)) => command.run(),
         Command::Train(Train::Memory(command)) => command.run(),
         Command::Backtest(Backtest::Placement(command)) => command.run(),
+        Command::Backtest(Backtest::Workflows(command)) => command.run(),
+        Command::Train(Train::Scheduler(command)) => command.run(),
+        Command::Targets(command) => command.run(),
         Command::Place(command) => command.run(),
         Command::Withdraw(command) => command.run(),
         Command::Forecast(command) => command.run(),

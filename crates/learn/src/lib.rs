@@ -1,4 +1,4 @@
-//! The layers, optimiser, PPO and weight files behind Foresail's learned models.
+//! The layers, optimiser, PPO, DQN and weight files behind Foresail's learned models.
 //!
 //! A network's inputs and outputs are flat slices with one sample after another. Between layers, a
 //! sequence is one step after another, each holding the whole batch. Every backward pass is written
@@ -6,6 +6,7 @@
 
 mod adam;
 mod buffer;
+pub mod dqn;
 mod lanes;
 pub mod layers;
 mod matrix;

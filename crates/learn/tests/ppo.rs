@@ -1,6 +1,7 @@
-//! PPO on tasks whose best policy is known.
+//! PPO and DQN on tasks whose best policy is known.
 
 use foresail_learn::Pass;
+use foresail_learn::dqn::Dqn;
 use foresail_learn::ppo::{Action, End, Environment, Head, Ppo, Settings};
 use rand::RngExt;
 use rand::rngs::ChaCha8Rng;
@@ -88,4 +89,45 @@ fn it_learns_a_masked_choice_that_pays_only_later() {
     };
     assert_eq!([0, 1, 2, 3, 4].map(best), [0, 0, 2, 0, 0].map(Some));
     assert!(last.explained_variance > 0.8, "{last:?}");
+}
+
+/// Four offers, each a price and a quality. The first is never allowed, and a choice pays its quality less its price.
+#[derive(Clone, Default)]
+struct Market([f32; 8]);
+
+impl Environment for Market {
+    fn reset(&mut self, rng: &mut ChaCha8Rng) {
+        self.0 = rng.random();
+    }
+
+    fn observe(&self, into: &mut Vec<f32>) {
+        into.extend(self.0);
+    }
+
+    fn allows(&self, choice: usize) -> bool {
+        choice > 0
+    }
+
+    fn step(&mut self, action: Action) -> (f32, Option<End>) {
+        let Action::Choice(choice @ 1..) = action else { panic!() };
+        (self.0[2 * choice + 1] - self.0[2 * choice], Some(End::Terminated))
+    }
+}
+
+#[test]
+fn a_scorer_of_rows_ranks_more_choices_than_it_was_trained_on() {
+    let mut ppo = Ppo::new(vec![Market::default(); 4], Head::Rows(4), SMALL, 1);
+    let mut dqn = Dqn::new(vec![Market::default(); 4], SMALL.actor(8, Head::Rows(4)), 1);
+    for round in 0..8 {
+        ppo.round();
+        dqn.round(1024, round as f32 / 8.0);
+    }
+    let offers = [0.9, 0.1, 0.7, 0.3, 0.5, 0.5, 0.3, 0.7, 0.1, 0.9];
+    let [scores, values] =
+        [ppo.actor(), dqn.network()].map(|one| one.forward(&offers, &mut Pass::default()).to_vec());
+    assert!(scores.len() == 5 && scores.is_sorted(), "{scores:?}");
+    assert!(
+        values.iter().zip([-0.8, -0.4, 0.0, 0.4, 0.8]).all(|(value, real)| (value - real).abs() < 0.1),
+        "{values:?}"
+    );
 }

@@ -10,6 +10,7 @@ pub mod replicas;
 pub mod scored;
 mod table;
 pub mod training;
+pub mod workflows;
 
 use foresail_forecast::fitted::Fits;
 use foresail_forecast::{Cycle, Model};

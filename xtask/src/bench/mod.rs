@@ -3,6 +3,7 @@
 mod methods;
 mod placement;
 mod replay;
+mod workflows;
 
 use std::path::{Path, PathBuf};
 
@@ -32,6 +33,12 @@ pub enum Bench {
     },
     /// Joint scaling and placement beside its peers, on the sample and on each file of RTTs
     Edge { files: Vec<PathBuf> },
+    /// Schedulers of task graphs, in the benchmark scenario
+    Workflows {
+        table: workflows::Table,
+        /// The folder with `dags` and `catalog`, as docs/benchmarks.md lists them
+        data: PathBuf,
+    },
     /// The month of drift, with and without retraining
     Drift,
     /// The time to train and to run five networks on one thread, as a line of JSON
@@ -53,6 +60,7 @@ impl Bench {
             Self::Policies { files } => methods::policies(&foresail()?, &files),
             Self::Place { files } => placement::place(&foresail()?, &files),
             Self::Edge { files } => placement::edge(&foresail()?, &files),
+            Self::Workflows { table, data } => workflows::run(&foresail()?, table, &data),
             Self::Drift => methods::drift(&foresail()?),
             Self::Nets => example("nets"),
             Self::Ppo => example("ppo"),

@@ -4,6 +4,7 @@ mod memory;
 mod models;
 mod placement;
 mod replay;
+mod workflows;
 
 use std::fs;
 use std::path::PathBuf;

@@ -64,9 +64,18 @@ impl Detector {
         self.pending.push_back((slot + WATCHED as i64 + 1, forecasts[WATCHED]));
     }
 
+    /// Takes the recent error for the usual one, for a model that had no validation.
+    pub fn settle(&mut self) {
+        self.usual = self.recent();
+    }
+
+    fn recent(&self) -> Miss {
+        Miss { error: self.error.get(), demand: self.demand.get() }
+    }
+
     /// The error must have grown both in size and as a share: one does so every day, the other every night.
     pub fn drift(&self) -> Option<Drift> {
-        let recent = Miss { error: self.error.get(), demand: self.demand.get() };
+        let recent = self.recent();
         let grown = recent.error > FACTOR * self.usual.error
             && recent.share() > (FACTOR * self.usual.share()).max(LEAST_SHARE);
         (grown && self.error.count() >= ENOUGH)

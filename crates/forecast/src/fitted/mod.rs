@@ -13,7 +13,7 @@ mod trainee;
 mod weights;
 
 pub use coach::{Coach, Fits, Untrained, Upkeep};
-pub use drift::Drift;
+pub use drift::{Detector, Drift};
 pub use lesson::{CannotFit, Lesson, Progress, Verdict};
 pub use trainee::{Occasion, Trainee};
 pub use weights::{BadModel, Weights};

@@ -13,6 +13,8 @@ pub enum Head {
     Amount,
     /// One of so many.
     Choice(usize),
+    /// The same, where each choice has a row of the observation, and one network scores every row.
+    Rows(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,7 +38,12 @@ impl Head {
     }
 
     pub(super) fn choices(self) -> usize {
-        if let Self::Choice(count) = self { count } else { 0 }
+        if let Self::Choice(count) | Self::Rows(count) = self { count } else { 0 }
+    }
+
+    /// How many times the actor runs on one observation.
+    pub(super) fn rows(self) -> usize {
+        if let Self::Rows(count) = self { count } else { 1 }
     }
 
     pub(super) fn distribution(self, outputs: &[f32], log_deviation: f32, allowed: &[bool]) -> Distribution {

@@ -18,7 +18,7 @@ pub trait Environment {
     /// Appends what the policy sees now, which must be possible after an episode's last step too.
     fn observe(&self, into: &mut Vec<f32>);
 
-    /// For a [`Head::Choice`]. At least one must be allowed.
+    /// For a head with choices. At least one must be allowed.
     fn allows(&self, _choice: usize) -> bool {
         true
     }
@@ -70,7 +70,8 @@ impl Settings {
     };
 
     pub fn actor(&self, inputs: usize, head: Head) -> Network {
-        nets::feed_forward(&[inputs, self.actor_width, self.actor_width, head.outputs()], Activation::Tanh)
+        let widths = [inputs / head.rows(), self.actor_width, self.actor_width, head.outputs() / head.rows()];
+        nets::feed_forward(&widths, Activation::Tanh)
     }
 }
 
@@ -122,7 +123,7 @@ impl<E: Environment> Ppo<E> {
         environments[0].observe(&mut seen);
         let mut actor = settings.actor(seen.len(), head).randomised(&mut rng);
         // A small last layer starts with no preference.
-        let last_layer = (settings.actor_width + 1) * head.outputs();
+        let last_layer = (settings.actor_width + 1) * head.outputs() / head.rows();
         actor.parameters_mut().iter_mut().rev().take(last_layer).for_each(|weight| *weight *= 0.05);
         let widths = [seen.len(), settings.critic_width, settings.critic_width, 1];
         let critic = Learner::new(nets::feed_forward(&widths, Activation::Tanh).randomised(&mut rng));

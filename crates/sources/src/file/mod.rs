@@ -1,11 +1,14 @@
-//! Reads a series or containers' runs from a CSV file, and a cluster from JSON or YAML, as people save them.
+//! Reads a series or containers' runs from a CSV file, a cluster from JSON or YAML, and task graphs, as people save them.
 
+mod documents;
 mod grid;
 mod layout;
+mod named;
 mod numbers;
 mod runs;
 mod snapshot;
 mod times;
+pub mod workflows;
 
 use std::io::Read;
 use std::path::Path;

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use csv::StringRecord;
 use foresail_memory::{Run, Sample};
 use foresail_series::Series;
 
-use super::layout::{self, Column, PREAMBLE_BYTES, PREAMBLE_ROWS, SEPARATORS, cell};
+use super::layout::{self, Column, cell};
+use super::named::Header;
 use super::{Problem, numbers, quoted};
 
 const NAMES: [&str; 9] = [
@@ -56,44 +56,16 @@ impl From<Vec<Run>> for Runs {
     }
 }
 
-/// Where each of [`NAMES`] is, whatever its case and punctuation.
-fn places(row: &StringRecord) -> [Option<usize>; NAMES.len()] {
-    let letters = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "").to_lowercase();
-    let cells: Vec<String> = row.iter().map(letters).collect();
-    NAMES.map(|name| cells.iter().position(|cell| *cell == letters(name)))
-}
-
-/// The separator, the rows up to and including the header, and the header.
-fn header(text: &str) -> Result<(u8, usize, StringRecord), Problem> {
-    let head = &text[..text.floor_char_boundary(PREAMBLE_BYTES)];
-    let rows = SEPARATORS.into_iter().flat_map(|separator| {
-        let rows = (1..).zip(layout::rows(head, separator).take(PREAMBLE_ROWS));
-        rows.map(move |(count, (line, row))| (separator, count, line, row))
-    });
-    let named = |row: &StringRecord| places(row).iter().flatten().count();
-    let best = rows.filter(|(.., row)| named(row) > 1).min_by_key(|(.., row)| NAMES.len() - named(row));
-    let needed = NAMES[..REQUIRED].join(",");
-    let (separator, count, line, row) =
-        best.ok_or_else(|| Problem::new(format!("has no header with the columns {needed}")))?;
-    match places(&row)[..REQUIRED].iter().position(Option::is_none) {
-        Some(absent) => {
-            Err(Problem::at(line, format!("has no column {:?}; it needs {needed}", NAMES[absent])))
-        }
-        None => Ok((separator, count, row)),
-    }
-}
-
 pub(super) fn parse(text: &str, decimal: Option<char>) -> Result<Runs, Problem> {
-    let (separator, preamble, header) = header(text)?;
-    let (places, mut columns) = (places(&header), <[Column; NAMES.len() - NUMERIC]>::default());
+    let missing = || Problem::new(format!("has no header with the columns {}", NAMES[..REQUIRED].join(",")));
+    let header = Header::find(text, NAMES, REQUIRED)?.ok_or_else(missing)?;
+    let (&Header { separator, places, .. }, mut columns) =
+        (&header, <[Column; NAMES.len() - NUMERIC]>::default());
     let (mut runs, mut owners, mut known) = (Vec::<Run>::new(), Vec::<usize>::new(), HashMap::new());
     let mut spellings = HashMap::new();
-    let mut rows = layout::rows(text, separator).skip(preamble).filter(|(_, row)| *row != header).peekable();
-    // A row of units.
-    rows.next_if(|(_, row)| !row.as_slice().contains(char::is_numeric));
-    for (line, row) in rows {
-        layout::check_row(line, &row, header.len(), owners.len())?;
-        let [name, workload] = [0, 1].map(|index| cell(&row, places[index].unwrap_or_default()));
+    for (line, row) in header.rows(text) {
+        layout::check_row(line, &row, header.row.len(), owners.len())?;
+        let [name, workload] = [0, 1].map(|index| header.cell(&row, index));
         if name.is_empty() || workload.is_empty() {
             return Err(Problem::at(line, "has no name for its run or its workload"));
         }

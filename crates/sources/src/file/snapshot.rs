@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::documents::{cause, line_of, yaml};
 use super::{Problem, quoted};
 
 /// An object, or a list of them.
@@ -25,25 +26,12 @@ pub(super) fn parse(text: &str) -> Result<Cluster, Problem> {
     {
         return parse_json(text);
     }
-    // The size of the text bounds all but aliases, whose limits stay.
-    let budget = serde_saphyr::budget! { max_events: usize::MAX, max_nodes: usize::MAX, max_documents: usize::MAX, max_total_scalar_bytes: usize::MAX };
-    let options = serde_saphyr::options! { budget: budget, with_snippet: false, strict_booleans: true };
-    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(text, options)
-        .map_err(|error| Problem::new(format!("is neither JSON nor YAML: {error}")))?;
-    let json: String = documents.into_iter().map(|document| format!("{document}\n")).collect();
+    let json: String = yaml::<Value>(text)?.into_iter().map(|document| format!("{document}\n")).collect();
     parse_json(&json).map_err(|problem| Problem { line: None, ..problem })
 }
 
-/// A message of `serde_json`'s, without the place that it ends with.
-fn cause(error: &serde_json::Error) -> String {
-    let message = error.to_string();
-    message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).chars().take(200).collect()
-}
-
 fn parse_json(text: &str) -> Result<Cluster, Problem> {
-    let line = |raw: &RawValue| {
-        1 + text[..raw.get().as_ptr().addr() - text.as_ptr().addr()].matches('\n').count() as u64
-    };
+    let line = |raw: &RawValue| line_of(text, raw.get()).unwrap_or(1);
     let malformed = |raw: &RawValue, name: &str, error: serde_json::Error| {
         Problem::at(line(raw) + error.line().saturating_sub(1) as u64, format!("{name}: {}", cause(&error)))
     };
