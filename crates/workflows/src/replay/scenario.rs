@@ -13,6 +13,10 @@ use super::{Prices, SpotTrace, Stream, Stuck, Weather, World};
 use crate::policies::Planned;
 use crate::{BadPlatform, Graph, HOUR, Load, Outlook, Platform};
 
+/// The steps that a forecaster sees of what came before a stream: two days, or a week if it must be fitted.
+const HISTORY: usize = 2 * 288;
+const FITTED_HISTORY: usize = 7 * 288;
+
 /// A graph as a file gives it.
 #[derive(Clone, Debug)]
 pub struct Submission {
@@ -111,19 +115,33 @@ impl Setting {
             || self.prices == Prices::Daily
     }
 
-    /// The forecaster sees two days of what came before a stream, or a week if it must be fitted.
     fn history(&self) -> usize {
-        if self.stream.is_none() { 0 } else { 288 * if self.model.is_fitted() { 7 } else { 2 } }
+        if self.stream.is_none() {
+            0
+        } else if self.model.is_fitted() {
+            FITTED_HISTORY
+        } else {
+            HISTORY
+        }
     }
 
     pub fn scenario(&self, seed: u64) -> Result<Scenario, BadScenario> {
-        // Each has a stream of its own, so that a change to one leaves the others as they were.
-        let [mut timing, mut noise, mut weather] = [0, 1, 2].map(|stream| {
+        // Each has a stream of its own, so that a change to one leaves the others as they were. The first two
+        // begin alike, and so take the same part of the shape.
+        let [mut timing, mut earlier, mut noise, mut weather] = [0, 0, 1, 2].map(|stream| {
             let mut rng = ChaCha8Rng::seed_from_u64(seed);
             rng.set_stream(stream);
             rng
         });
-        let picks = self.picks(&mut timing)?;
+        // A longer history is drawn apart, so that the choice of forecaster does not change what arrives.
+        let mut picks = self.picks(HISTORY, &mut timing)?;
+        if self.history() > HISTORY {
+            let start = -Outlook::STEP.times(HISTORY as u64).as_secs_f64();
+            picks.splice(
+                ..0,
+                self.picks(self.history(), &mut earlier)?.into_iter().filter(|pick| pick.0 < start),
+            );
+        }
         let arrive = |&(at, index): &(f64, usize)| {
             let (graph, _, deadline) = self.graphs[index].clone();
             let mut factor =
@@ -145,7 +163,7 @@ impl Setting {
     }
 
     /// When each arrival comes, those of the history too, and which graph it is.
-    fn picks(&self, rng: &mut ChaCha8Rng) -> Result<Vec<(f64, usize)>, BadScenario> {
+    fn picks(&self, history: usize, rng: &mut ChaCha8Rng) -> Result<Vec<(f64, usize)>, BadScenario> {
         let (graphs, tasks) = self.size();
         let limit =
             |tasks: f64| if tasks > Self::MAX_TASKS { Err(BadScenario::TooMany(tasks)) } else { Ok(()) };
@@ -162,9 +180,9 @@ impl Setting {
         }
         // How often each graph comes in a second. One in the history takes about as much memory as a task.
         let rate = stream.load * self.platform.power() / work;
-        let history = Outlook::STEP.times(self.history() as u64).as_secs_f64();
-        limit(rate * (tasks as f64 * stream.span + graphs as f64 * history))?;
-        let times = stream.times(rate * graphs as f64, self.history(), rng);
+        let before = Outlook::STEP.times(history as u64).as_secs_f64();
+        limit(rate * (tasks as f64 * stream.span + graphs as f64 * before))?;
+        let times = stream.times(rate * graphs as f64, history, rng);
         Ok(times.into_iter().map(|time| (time, rng.random_range(0..graphs))).collect())
     }
 

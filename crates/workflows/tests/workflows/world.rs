@@ -127,6 +127,16 @@ fn a_stream_has_its_load_and_its_noise_and_a_flash_crowd_adds_to_it() {
 }
 
 #[test]
+fn the_forecaster_does_not_change_what_arrives() {
+    let [usual, fitted] = [Model::Auto, Model::AttentionBilstm].map(|model| {
+        let mut setting = stream();
+        setting.model = model;
+        Vec::from_iter(setting.scenario(1).unwrap().arrivals.into_iter().map(|one| (one.at, one.runtimes)))
+    });
+    assert_eq!(usual, fitted);
+}
+
+#[test]
 fn targets_are_away_as_their_traces_or_their_means_say() {
     let spot = Target {
         max_machines: 8,

@@ -113,17 +113,19 @@ pub(super) fn parse(text: &str, name: &str) -> Result<Submission, Problem> {
     let File { workflow } = serde_json::from_str(text).map_err(|error| {
         Problem::at(error.line() as u64, format!("is not a WfFormat workflow: {}", cause(&error)))
     })?;
-    let (split, specification) =
-        (workflow.specification.is_some(), workflow.specification.as_deref().unwrap_or(&workflow));
+    // Each part is dropped once it is used, which keeps a million tasks within a gibibyte.
+    let (split, Workflow { tasks: entries, files, execution, .. }) = match workflow.specification {
+        Some(specification) => (true, Workflow { execution: workflow.execution, ..*specification }),
+        None => (false, workflow),
+    };
     let keys: Vec<&str> =
-        specification.tasks.iter().map(|entry| words(if split { &entry.id } else { &entry.name })).collect();
+        entries.iter().map(|entry| words(if split { &entry.id } else { &entry.name })).collect();
     let fault = |task: usize, message: &str| Problem {
         line: line_of(text, keys[task]),
         message: format!("task {} {message}", quoted(keys[task])),
     };
 
-    let executed: HashMap<&str, &Measured> =
-        workflow.execution.tasks.iter().map(|one| (&*one.id.0, one)).collect();
+    let executed: HashMap<&str, &Measured> = execution.tasks.iter().map(|one| (&*one.id.0, one)).collect();
     let task = |(index, entry): (usize, &Entry)| match keys[index] {
         "" => Err(Problem::new(format!(
             "task number {} has no {}",
@@ -132,11 +134,12 @@ pub(super) fn parse(text: &str, name: &str) -> Result<Submission, Problem> {
         ))),
         key => entry.task(key, executed.get(key).copied()).map_err(|message| fault(index, message)),
     };
-    let tasks = specification.tasks.iter().enumerate().map(task).collect::<Result<Vec<_>, _>>()?;
+    let tasks = entries.iter().enumerate().map(task).collect::<Result<Vec<_>, _>>()?;
     drop(executed);
+    drop(execution);
 
     let (uses, places) =
-        (Uses::of(specification), HashMap::<&str, usize>::from_iter(keys.iter().copied().zip(0..)));
+        (Uses::of(&entries, files), HashMap::<&str, usize>::from_iter(keys.iter().copied().zip(0..)));
     let mut edges = Vec::new();
     let mut add = |task: usize, parent| {
         let passed = places.get(parent).map_or(Ok(0.0), |&parent| uses.passed(parent, task));
@@ -148,7 +151,7 @@ pub(super) fn parse(text: &str, name: &str) -> Result<Submission, Problem> {
         Ok(())
     };
     // An edge counts if either end names it.
-    for (task, entry) in specification.tasks.iter().enumerate() {
+    for (task, entry) in entries.iter().enumerate() {
         entry.parents.iter().try_for_each(|parent| add(task, &*parent.0))?;
         for Text(child) in &entry.children {
             let unknown = || fault(task, &format!("has the child {}, which does not exist", quoted(child)));
@@ -171,12 +174,12 @@ struct Uses<'a> {
 }
 
 impl<'a> Uses<'a> {
-    fn of(workflow: &'a Workflow) -> Self {
-        let sizes: HashMap<&str, f64> =
-            workflow.files.iter().map(|file| (words(&file.id), file.size)).collect();
+    fn of(entries: &'a [Entry], listed: Box<[Data]>) -> Self {
+        let sizes: HashMap<Cow<str>, f64> =
+            listed.into_iter().filter_map(|file| Some((file.id?.0, file.size))).collect();
         let (mut files, mut starts) = (Vec::new(), vec![0]);
         for (entry, link) in
-            workflow.tasks.iter().flat_map(|entry| [(entry, Direction::Input), (entry, Direction::Output)])
+            entries.iter().flat_map(|entry| [(entry, Direction::Input), (entry, Direction::Output)])
         {
             let sized = |(file, size): (&'a str, Option<f64>)| {
                 (file, size.or_else(|| sizes.get(file).copied()).unwrap_or(f64::NAN))

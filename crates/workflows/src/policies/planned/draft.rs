@@ -65,7 +65,7 @@ impl<'a> Draft<'a> {
     }
 
     /// The earliest end among `targets`. Of equals, the first wins.
-    pub fn earliest(&self, task: usize, targets: impl IntoIterator<Item = usize>) -> Option<Booking> {
+    fn earliest(&self, task: usize, targets: impl IntoIterator<Item = usize>) -> Option<Booking> {
         let (size, mut best) = (self.graph.tasks()[task].size, None::<Booking>);
         for target in targets.into_iter().filter(|&target| self.suits(task, target)) {
             let by = best.map_or(f64::INFINITY, |best| best.slot.end.next_down());
@@ -80,11 +80,21 @@ impl<'a> Draft<'a> {
         best
     }
 
-    pub fn book(&mut self, task: usize, booking: Option<Booking>) {
+    fn book(&mut self, task: usize, booking: Option<Booking>) {
         let booking = booking.expect("every task was checked to fit a target");
         self.timelines[booking.target].book(booking.slot, self.graph.tasks()[task].size);
         self.bookings[task] = Some(booking);
         self.booked.push(task);
+    }
+
+    /// Books each task on the target that is wished for it, or as HEFT would if it cannot go there.
+    pub fn follow(&mut self, wishes: Vec<(usize, usize)>, targets: &[usize]) {
+        for (task, target) in wishes {
+            self.book(
+                task,
+                self.earliest(task, [target]).or_else(|| self.earliest(task, targets.iter().copied())),
+            );
+        }
     }
 
     /// HEFT (Topcuoglu, Hariri and Wu, 2002). `targets` has the cheapest first.

@@ -104,25 +104,21 @@ impl Planned {
     fn plan(&mut self, board: &Board, run: RunId) {
         let (mut draft, old) = (Draft::new(board, run, &mut self.timelines), self.plans.remove(&run));
         let former = |task: usize| old.as_ref()?[task];
-        let wishes = match &mut self.planner {
-            Planner::Heft => Vec::new(),
-            Planner::MinMin => {
-                draft.min_min(&self.by_price);
-                Vec::new()
-            }
+        let targets = &self.by_price;
+        match &mut self.planner {
+            Planner::Heft => draft.heft(targets),
+            Planner::MinMin => draft.min_min(targets),
             // A search is dear, so its answer is kept wherever the target is still there.
             _ if old.is_some() => {
-                draft.by_rank().into_iter().filter_map(|task| Some((task, former(task)?.target))).collect()
+                let kept = draft.by_rank().into_iter().filter_map(|task| Some((task, former(task)?.target)));
+                draft.follow(kept.collect(), targets);
             }
-            Planner::Genetic(objective, rng) => Search::new(&draft, &self.by_price, *objective).genetic(rng),
-            Planner::Swarm(objective, rng) => Search::new(&draft, &self.by_price, *objective).swarm(rng),
-        };
-        for (task, target) in wishes {
-            let wished = draft.earliest(task, [target]);
-            draft.book(task, wished.or_else(|| draft.earliest(task, self.by_price.iter().copied())));
-        }
-        if matches!(self.planner, Planner::Heft) {
-            draft.heft(&self.by_price);
+            Planner::Genetic(objective, rng) => {
+                draft.follow(Search::new(&draft, targets, *objective).genetic(rng), targets)
+            }
+            Planner::Swarm(objective, rng) => {
+                draft.follow(Search::new(&draft, targets, *objective).swarm(rng), targets)
+            }
         }
 
         let mut plan = old.clone().unwrap_or_else(|| vec![None; draft.bookings.len()]);
