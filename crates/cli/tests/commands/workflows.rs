@@ -75,6 +75,13 @@ fn every_policy_runs_the_example_and_names_stay_text_in_the_report() {
 }
 
 #[test]
+fn seeds_that_all_come_out_the_same_claim_no_significance() {
+    let text =
+        desk().run("backtest workflows graph.yaml --targets clouds.yaml --policy auto,list,heft").unwrap();
+    assert!(!text.contains("Wilcoxon") && text.contains("the same cost as list"), "{text}");
+}
+
+#[test]
 fn bad_input_is_named() {
     let desk = desk();
     desk.write("huge.yaml", &desk.read("graph.yaml").replace("32Gi", "9Ti"));

@@ -83,10 +83,13 @@ impl Report<'_> {
             return own + ".";
         };
         let change = first.mean.cost / rival.mean.cost.max(f64::MIN_POSITIVE) - 1.0;
+        let relation = match change {
+            0.0005.. => format!("{} more than", share(change)),
+            ..=-0.0005 => format!("{} less than", share(-change)),
+            _ => "the same cost as".to_owned(),
+        };
         format!(
-            "{own}. That is {} {} than {}, the best of the others by the objective, which misses {}.",
-            share(change.abs()),
-            if change > 0.0 { "more" } else { "less" },
+            "{own}. That is {relation} {}, the best of the others by the objective, which misses {}.",
             rival.policy,
             share(rival.mean.missed_share)
         )

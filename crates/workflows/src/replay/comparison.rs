@@ -99,7 +99,9 @@ impl Comparison<'_> {
         for (aim, weight) in self.objective.weights().into_iter().enumerate() {
             let worst = outcomes.iter().map(|one| one.mean.aims()[aim]).fold(f64::MIN_POSITIVE, f64::max);
             outcomes.iter_mut().for_each(|one| one.objective += weight * one.mean.aims()[aim] / worst);
-            let Some((first, others)) = outcomes.split_first_mut() else { return };
+            // Copies of one replay are no sample.
+            let varies = outcomes.iter().any(|one| one.seeds.iter().any(|score| *score != one.seeds[0]));
+            let Some((first, others)) = outcomes.split_first_mut().filter(|_| varies) else { continue };
             let paired = |one: &Outcome| {
                 one.seeds.iter().zip(&first.seeds).map(|(a, b)| a.aims()[aim] - b.aims()[aim]).collect()
             };
