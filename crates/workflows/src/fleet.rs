@@ -78,6 +78,11 @@ impl Fleet {
         self.pools[target].price_per_hour
     }
 
+    /// For an hour of one core at a speed of 1.
+    pub fn price_of_work(&self, target: usize) -> f64 {
+        self.price_per_hour(target) / self.platform.targets[target].power()
+    }
+
     pub fn machines_up(&self, target: usize) -> usize {
         self.pools[target].up.len()
     }

@@ -12,7 +12,7 @@ pub fn markups(board: &Board, objective: Objective) -> Vec<f64> {
         false => [1.0, 0.0, 0.0],
     };
     let markups = targets.iter().enumerate().map(|(index, target)| {
-        let price = board.fleet().price_per_hour(index) / target.power();
+        let price = board.fleet().price_of_work(index);
         let draw = if metered { target.max_watts / target.power() } else { 1.0 };
         price.powf(cost - 1.0) * draw.powf(energy) * target.speed.powf(-time)
     });

@@ -158,7 +158,7 @@ impl Setting {
             arrivals,
             weather: Weather::draw(&self.platform, &self.traces, self.prices, &mut weather),
             demand: (self.model, self.loads(&picks), self.history()),
-            outlooks: OnceLock::new(),
+            outlooks: Arc::default(),
         })
     }
 
@@ -215,7 +215,8 @@ pub struct Scenario {
     pub weather: Weather,
     /// The forecaster, the load in each step, and how many steps come before zero.
     demand: (Model, Vec<Load>, usize),
-    outlooks: OnceLock<Vec<Outlook>>,
+    /// Shared with the copies that differ only in their deadlines.
+    outlooks: Arc<OnceLock<Vec<Outlook>>>,
 }
 
 impl Scenario {

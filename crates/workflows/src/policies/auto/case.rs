@@ -63,6 +63,16 @@ impl<'a> Case<'a> {
         pool.targets.iter().copied().filter(move |&target| self.board.is_offered(self.task, target))
     }
 
+    /// The pools in which a target is on offer to it, each with its place.
+    fn usable(self) -> impl Iterator<Item = (usize, &'a Pool)> {
+        self.market.pools.iter().enumerate().filter(move |(_, pool)| self.targets(pool).next().is_some())
+    }
+
+    /// What the deadline is worth for each core-second of its graph's work.
+    fn premium(self) -> f64 {
+        self.prize / self.course.total.max(1e-9)
+    }
+
     fn is_too_slow(self, pool: &Pool) -> bool {
         self.board.now() > self.course.latest_slowed(self.task.task(), SLOW_CAUTION, pool.delay)
     }
@@ -77,23 +87,16 @@ impl<'a> Case<'a> {
             let risk = if pool.delay > 0.0 && self.is_too_slow(pool) { self.prize } else { 0.0 };
             OrderedFloat(time * (outlay(work / time) - outlay(0.0)) + self.egress(pool.site) + risk)
         };
-        self.market
-            .pools
-            .iter()
-            .filter(|pool| self.targets(pool).next().is_some())
-            .min_by_key(cost)
-            .map(|pool| pool.site)
+        self.usable().map(|(_, pool)| pool).min_by_key(cost).map(|pool| pool.site)
     }
 
     /// The pools whose egress it can bear. Once pressed, it may spend its share of the deadline's worth on that.
     pub fn openings(self) -> Vec<Opening> {
-        let usable =
-            self.market.pools.iter().enumerate().filter(|(_, pool)| self.targets(pool).next().is_some());
         let mut openings: Vec<_> =
-            usable.map(|(pool, own)| Opening { pool, toll: self.egress(own.site) }).collect();
+            self.usable().map(|(pool, own)| Opening { pool, toll: self.egress(own.site) }).collect();
         let least = openings.iter().map(|opening| opening.toll).fold(f64::INFINITY, f64::min);
         let at_stake = !self.course.late && self.board.now() >= self.pressed();
-        let prize = if at_stake { self.prize / self.course.total.max(1e-9) } else { 0.0 };
+        let prize = if at_stake { self.premium() } else { 0.0 };
         let allowance =
             self.board.task(self.task).work() * (TOLERANCE * self.market.scale.work_price + prize);
         openings.iter_mut().for_each(|opening| opening.toll -= least);
@@ -114,7 +117,7 @@ impl<'a> Case<'a> {
         let usable = |target| targets.binary_search_by_key(&target, |one| one.0).is_ok();
         let pace = RUSH * self.course.pace(self.board.now()) + self.habits.crowding() * climate.pace;
         let [least, own] = [0.0, pace].map(|pace| self.market.level(self.board, usable, pace));
-        own.min(climate.level + self.prize / self.course.total.max(1e-9)).max(climate.level).max(least)
+        own.min(climate.level + self.premium()).max(climate.level).max(least)
     }
 
     pub fn cheapest(self, openings: &'a [Opening]) -> Option<usize> {

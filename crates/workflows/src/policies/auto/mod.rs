@@ -42,6 +42,7 @@ struct Ticket {
 
 pub struct Auto {
     objective: Objective,
+    habits: Habits,
     market: Market,
     courses: BTreeMap<RunId, Course>,
     tickets: BTreeMap<TaskId, Ticket>,
@@ -70,6 +71,7 @@ impl Auto {
         let outlook = Outlook::NONE;
         Self {
             objective,
+            habits: Habits::of(objective),
             market,
             courses,
             tickets,
@@ -87,7 +89,7 @@ impl Auto {
     }
 
     fn case<'a>(&'a self, board: &'a Board, task: TaskId) -> Case<'a> {
-        let habits = Habits::of(self.objective);
+        let habits = self.habits;
         let prize = habits.worth * self.usual_work.get() * self.market.scale.work_price;
         Case { board, market: &self.market, course: &self.courses[&task.run()], habits, prize, task }
     }
@@ -112,7 +114,7 @@ impl Auto {
 
     /// Gives a task a new ticket, and a place in the queue of each pool that it may go to.
     fn enlist(&mut self, board: &Board, task: TaskId) {
-        let (now, patience) = (board.now(), Habits::of(self.objective).patience);
+        let (now, patience) = (board.now(), self.habits.patience);
         self.course(task).review(task.task(), now, patience);
         let group = self.course(task).group(task.task());
         if group.several && group.home.is_none() && group.work >= LARGE_GROUP * self.market.scale.power {
@@ -231,7 +233,7 @@ impl Policy for Auto {
             }
         }
         let foreseen = FORESIGHT * self.outlook.confidence * self.outlook.mean() * self.market.scale.power;
-        let pace = foreseen + self.backlog / Habits::of(self.objective).drain;
+        let pace = foreseen + self.backlog / self.habits.drain;
         let climate = Climate { pace, level: self.market.level(board, |_| true, pace) };
         let freed = |target: usize| self.ends[target].peek().map_or(f64::INFINITY, |end| end.0.0);
         let mut kept = Vec::new();

@@ -82,10 +82,8 @@ impl Planned {
 
     fn plan_all(&mut self, board: &Board) {
         let targets = &board.platform().targets;
-        let price =
-            |target: &usize| OrderedFloat(board.fleet().price_per_hour(*target) / targets[*target].power());
         self.by_price = (0..targets.len()).collect();
-        self.by_price.sort_by_key(price);
+        self.by_price.sort_by_key(|&target| OrderedFloat(board.fleet().price_of_work(target)));
         self.timelines = (0..targets.len()).map(|target| Timeline::new(board, target)).collect();
         self.queues = vec![Queue::default(); targets.len()];
         for (task, seat) in board.running() {
